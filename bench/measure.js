@@ -1,0 +1,78 @@
+// What every benchmark row shares: scratch folders, child processes, timing and HTTP load.
+import { spawn, spawnSync } from 'node:child_process'
+import { once } from 'node:events'
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { createInterface } from 'node:readline'
+import { fileURLToPath } from 'node:url'
+
+export const bin = fileURLToPath(new URL('../dist/signalbox.cjs', import.meta.url))
+
+const cleanups = []
+
+export function onCleanup(action) {
+  cleanups.push(action)
+}
+
+export async function cleanUp() {
+  while (cleanups.length > 0) await cleanups.pop()()
+}
+
+export function scratch() {
+  const dir = mkdtempSync(join(tmpdir(), 'sb-bench-'))
+  onCleanup(() => rmSync(dir, { recursive: true, force: true, maxRetries: 5 }))
+  return dir
+}
+
+/** Starts a process and waits for its first line of output, which is JSON. */
+export async function start(command, args, env = {}) {
+  const child = spawn(command, args, { env: { ...process.env, ...env }, stdio: ['ignore', 'pipe', 'inherit'] })
+  const exited = once(child, 'exit')
+  onCleanup(() => child.kill() && exited)
+  const died = exited.then(() => Promise.reject(new Error(`${args.join(' ')} ended before it was ready`)))
+  const [line] = await Promise.race([once(createInterface(child.stdout), 'line'), died])
+  return { child, ...JSON.parse(line) }
+}
+
+export function median(values) {
+  return values.toSorted((a, b) => a - b)[values.length >> 1]
+}
+
+export async function milliseconds(action) {
+  const began = performance.now()
+  await action()
+  return performance.now() - began
+}
+
+/** Runs the measurements in turn, `rounds` times, so that drift hits all alike. Gives each one's median. */
+export async function interleaved(rounds, ...measurements) {
+  const samples = measurements.map(() => [])
+  for (let round = 0; round < rounds; round++) {
+    for (const [index, measure] of measurements.entries()) samples[index].push(await measure(round))
+  }
+  return samples.map(median)
+}
+
+export function bareNodeStart() {
+  return milliseconds(() => spawnSync(process.execPath, ['-e', '0']))
+}
+
+/** Completed calls a second, with `concurrency` callers that each wait for their last call. */
+export async function rate(call, { concurrency = 64, seconds = 3 } = {}) {
+  let calls = 0
+  const began = performance.now()
+  const caller = async (_, index) => {
+    while (performance.now() - began < seconds * 1000) {
+      await call(index)
+      calls++
+    }
+  }
+  await Promise.all(Array.from({ length: concurrency }, caller))
+  return (calls * 1000) / (performance.now() - began)
+}
+
+export function residentMegabytes(pid) {
+  if (process.platform !== 'linux') return Number(spawnSync('ps', ['-o', 'rss=', '-p', String(pid)]).stdout) / 1024
+  return Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]) / 1024
+}

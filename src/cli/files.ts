@@ -1,0 +1,18 @@
+import { readFile } from 'node:fs/promises'
+import { causeOf, errorCode, refuse } from '../core/refusal.js'
+import { decodeSavedText } from '../core/saved-text.js'
+
+/** The exact bytes of a file that the user named. */
+export async function readBytes(path: string): Promise<Buffer> {
+  try {
+    return await readFile(path)
+  } catch (thrown) {
+    const cause = errorCode(thrown) === 'ENOENT' ? 'there is no such file' : causeOf(thrown)
+    return refuse('not_found', `Cannot read ${path}: ${cause}.`, 'Check the path.')
+  }
+}
+
+/** The text of a file that the user named, however their editor saved it. */
+export async function readText(path: string): Promise<string> {
+  return decodeSavedText(await readBytes(path), path)
+}

@@ -1,0 +1,15 @@
+import { InvalidArgumentError } from 'commander'
+
+/** A parser for a whole-number option. A value out of range is a wrong call. */
+export function integer(min: number, max: number = Number.MAX_SAFE_INTEGER): (value: string) => number {
+  return (value) => {
+    if (/^\d+$/.test(value) && Number(value) >= min && Number(value) <= max) return Number(value)
+    const range = max === Number.MAX_SAFE_INTEGER ? `of ${min} or more` : `from ${min} to ${max}`
+    throw new InvalidArgumentError(`Give a whole number ${range}.`)
+  }
+}
+
+/** A parser for an option that may be given several times. */
+export function repeated(value: string, earlier: readonly string[] = []): string[] {
+  return [...earlier, value]
+}

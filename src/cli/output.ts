@@ -1,0 +1,36 @@
+import type { Command } from 'commander'
+import { reveal } from '../core/clean.js'
+import type { Refusal } from '../core/refusal.js'
+
+export const EXIT = { ok: 0, refused: 1, wrongCall: 2 } as const
+
+export function wantsJson(command: Command): boolean {
+  return command.optsWithGlobals().json === true
+}
+
+/**
+ * Prints a command's result: `data` under `--json`, else the lines for a person.
+ * A result with `ok: false` is a failed check, and the command exits 1.
+ */
+export function print(command: Command, data: object, lines: string | readonly string[]): void {
+  if ('ok' in data && data.ok === false) process.exitCode = EXIT.refused
+  if (wantsJson(command)) console.log(JSON.stringify({ ok: true, ...data }))
+  else console.log(reveal([lines].flat().join('\n')))
+}
+
+export function printRefusal(refusal: Refusal, json: boolean): void {
+  if (json) console.log(JSON.stringify(refusal))
+  else console.error(reveal(`signalbox: ${refusal.message}\n${refusal.remediate}`))
+}
+
+/** Pads rows into columns. */
+export function table(rows: readonly (readonly string[])[]): string[] {
+  const widthOf = (column: number): number => rows.reduce((width, row) => Math.max(width, row[column]?.length ?? 0), 0)
+  const widths = rows[0]?.map((_, column) => widthOf(column)) ?? []
+  return rows.map((row) =>
+    row
+      .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+      .join('  ')
+      .trimEnd(),
+  )
+}

@@ -1,0 +1,34 @@
+import { homedir } from 'node:os'
+import { join, resolve } from 'node:path'
+
+/** Where one box keeps its state. */
+export interface Home {
+  readonly dir: string
+  readonly database: string
+  readonly config: string
+  readonly ownerToken: string
+  /** Held by the running box, so that only one runs. */
+  readonly lock: string
+  /** Present from `down` until `up`: nothing starts the box on demand meanwhile. */
+  readonly downMarker: string
+  /** The output of a box that was started on demand. */
+  readonly log: string
+  /** Holds the address of the box's socket, or of its named pipe on Windows, where that is not `socket`. */
+  readonly socketPointer: string
+  readonly socket: string
+}
+
+export function homeAt(folder: string = process.env.SIGNALBOX_HOME || join(homedir(), '.signalbox')): Home {
+  const dir = resolve(folder)
+  return {
+    dir,
+    database: join(dir, 'signalbox.db'),
+    config: join(dir, 'signalbox.yaml'),
+    ownerToken: join(dir, 'owner.token'),
+    lock: join(dir, 'box.lock'),
+    downMarker: join(dir, 'down'),
+    log: join(dir, 'box.log'),
+    socketPointer: join(dir, 'socket.path'),
+    socket: join(dir, 'box.sock'),
+  }
+}

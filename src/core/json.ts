@@ -1,0 +1,26 @@
+export type Json = null | boolean | number | string | readonly Json[] | JsonObject
+
+/** A member that is `undefined` is left out when the object is written. */
+export interface JsonObject {
+  readonly [key: string]: Json | undefined
+}
+
+export function isObject(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value)
+}
+
+/** Whether JSON text nests deeper than `limit`. It reads the text, so that nothing recurses into a hostile value. */
+export function nestsDeeperThan(text: string, limit: number): boolean {
+  let depth = 0
+  let inString = false
+  for (let index = 0; index < text.length; index++) {
+    const character = text[index]
+    if (inString) {
+      if (character === '\\') index++
+      else if (character === '"') inString = false
+    } else if (character === '"') inString = true
+    else if (character === ']' || character === '}') depth--
+    else if ((character === '[' || character === '{') && ++depth > limit) return true
+  }
+  return false
+}

@@ -1,0 +1,57 @@
+import { z } from 'zod'
+import { addressSchema, idSchema, label, nameSchema, pathSchema } from './identifiers.js'
+import { LIMITS } from './limits.js'
+
+export const AGENT_KINDS = ['broadcast', 'broadcast_end', 'message', 'reply', 'ack', 'note'] as const
+export const BOX_KINDS = ['receipt', 'notice'] as const
+export const DECISIONS = ['adjust', 'todo', 'wait', 'ignore'] as const
+export const SCOPES = ['note', 'decision'] as const
+export const DELIVERY_STATES = ['queued', 'held', 'delivered', 'answered', 'expired', 'withheld', 'dropped'] as const
+
+export type MessageKind = (typeof AGENT_KINDS)[number] | (typeof BOX_KINDS)[number]
+export type Decision = (typeof DECISIONS)[number]
+export type DeliveryState = (typeof DELIVERY_STATES)[number]
+
+export const textSchema = z.string().refine((text) => !/\p{Cs}/u.test(text), 'holds half of a surrogate pair')
+export const filesSchema = z.array(pathSchema).max(LIMITS.files)
+
+export const workSchema = z.object({
+  repo: label(LIMITS.refLength).optional(),
+  branch: label(LIMITS.refLength).optional(),
+  /** An opaque id of the working tree. */
+  tree: idSchema.optional(),
+  /** Relative to the repository's root, newest first. */
+  files: filesSchema.optional(),
+  /** Those of `files` that are uncertain, old or committed: peers get a notice about them, never a denial. */
+  soft: filesSchema.optional(),
+  pr: label(LIMITS.nameLength).optional(),
+  card: label(LIMITS.nameLength).optional(),
+})
+export type Work = z.infer<typeof workSchema>
+
+export const agentSchema = z.object({
+  id: addressSchema,
+  handle: label(LIMITS.idLength),
+  hostId: nameSchema,
+  sessionId: addressSchema,
+  profile: nameSchema,
+})
+export type Agent = z.infer<typeof agentSchema>
+
+/** What a sender writes. The box adds the time and the sender. */
+export const draftSchema = z.object({
+  messageId: idSchema.optional(),
+  kind: z.enum(AGENT_KINDS).optional(),
+  contextId: idSchema.optional(),
+  referenceMessageId: idSchema.optional(),
+  to: addressSchema.optional(),
+  work: workSchema.optional(),
+  parts: z
+    .array(z.object({ text: textSchema }))
+    .max(LIMITS.parts)
+    .optional(),
+  decision: z.enum(DECISIONS).optional(),
+  scope: z.enum(SCOPES).optional(),
+  context: textSchema.optional(),
+})
+export type Draft = z.infer<typeof draftSchema>

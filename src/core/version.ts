@@ -1,0 +1,2 @@
+/** A constant, so that a hook reads no file to learn it. A test keeps it equal to the package's version. */
+export const VERSION = '0.1.0'

@@ -1,0 +1,22 @@
+import { spawnSync } from 'node:child_process'
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { expect, test } from 'vitest'
+import { VERSION } from '../../src/core/version.js'
+import { root, scratch } from '../support/files.js'
+
+test('the version constant is the version of the package', () => {
+  expect(VERSION).toBe(JSON.parse(readFileSync(join(root, 'package.json'), 'utf8')).version)
+})
+
+test.each([
+  ['bus', "import { a } from '../core/a.js'", 0],
+  ['core', "import { a } from '../bus/a.js'", 1],
+  ['core', "await import('../bus/a.js')", 1],
+  ['misc', '', 1],
+])('the import check on %s/ with "%s" exits %i', (folder, code, status) => {
+  const source = scratch()
+  mkdirSync(join(source, folder))
+  writeFileSync(join(source, folder, 'file.ts'), code)
+  expect(spawnSync(process.execPath, [join(root, 'scripts/check-imports.js'), source]).status).toBe(status)
+})
