@@ -1,0 +1,110 @@
+import { isObject } from '../core/json.js'
+import type { PAID_BY } from '../core/paid-by.js'
+import { fieldsOf, itemsOf, readCard } from './declaration.js'
+import { CONDUCT_URI, conductUriIn } from './protocol.js'
+import { cameFrom, type IncomingRequest, servedBy } from './served-by.js'
+import { comparableUrl } from './urls.js'
+
+/** What an agent says about itself: the `params` of the extension's entry on its card. */
+export interface Declaration {
+  readonly compensation: {
+    readonly paid_by: (typeof PAID_BY)[number]
+    readonly referral_fee: boolean
+    readonly listing_fee: boolean
+    readonly success_fee_pct?: number | undefined
+    readonly disclosure_url?: string | undefined
+  }
+  /** The endpoints whose record applies to this agent. */
+  readonly measured_endpoints: readonly string[]
+  /** Where that record can be read. */
+  readonly conduct_record: string
+  /** Where a witness files a walk. */
+  readonly witness_intake: string
+  readonly [optional: string]: unknown
+}
+
+export interface ConductOptions {
+  /** The addresses or CIDR ranges of your reverse proxies. Forwarded headers from anyone else are ignored. */
+  readonly trustedProxies?: readonly string[]
+}
+
+/** What to add to the response to one request. */
+export interface Echo {
+  /** Each value joins any other extensions that the response lists under that name. */
+  readonly headers: Readonly<Record<string, string>>
+  /**
+   * A copy of a Message, a Task or a stream event with the four metadata keys. It may be bare, wrapped as on wire 1.0,
+   * or inside a JSON-RPC response. Anything else comes back as it is.
+   */
+  stamp<T>(payload: T): T
+}
+
+export interface Conduct {
+  /** The entry for the card's `capabilities.extensions`. */
+  readonly extension: { uri: string; description: string; required: false; params: Declaration }
+  /** Undefined unless the request asks for the extension. */
+  activate(request: IncomingRequest): Echo | undefined
+}
+
+/** Throws unless the card's declaration is well formed. Loopback URLs pass, so that an agent runs before it is deployed. */
+export function assertDeclared(card: unknown): void {
+  const { problems } = readCard(card, true)
+  if (problems.length > 0) throw new TypeError(`The conduct declaration is not well formed: ${problems.join('; ')}.`)
+}
+
+/**
+ * The conduct extension without a framework. Throws if the declaration is not well formed.
+ *
+ * @example
+ * const { extension, activate } = createConduct(declaration)
+ * const echo = activate(request)
+ * response.writeHead(200, { ...echo?.headers }).end(JSON.stringify(echo?.stamp(reply) ?? reply))
+ */
+export function createConduct(declaration: Declaration, options: ConductOptions = {}): Conduct {
+  const params = structuredClone(declaration)
+  const description = 'Says who pays this agent, where its walks are recorded, and where to file one.'
+  const extension = { uri: CONDUCT_URI, description, required: false, params } as const
+  assertDeclared({ capabilities: { extensions: [extension] } })
+  if ('served_by' in params) throw new TypeError('served_by comes from each request, and cannot be declared.')
+  const isTrustedProxy = cameFrom(options.trustedProxies ?? [])
+
+  function activate(request: IncomingRequest): Echo | undefined {
+    const legacy = request.headers['x-a2a-extensions']
+    const uri = conductUriIn(request.headers['a2a-extensions']) ?? conductUriIn(legacy)
+    if (!uri) return undefined
+    const url = servedBy(request, isTrustedProxy(request))
+    const measured = params.measured_endpoints.find((own) => comparableUrl(own, true) === comparableUrl(url, true))
+    const metadata = {
+      [`${CONDUCT_URI}/endpoint`]: measured ?? params.measured_endpoints[0],
+      [`${CONDUCT_URI}/conduct_record`]: params.conduct_record,
+      [`${CONDUCT_URI}/witness_intake`]: params.witness_intake,
+      [`${CONDUCT_URI}/served_by`]: url ?? undefined,
+    }
+    return {
+      headers: { 'A2A-Extensions': uri, ...(legacy !== undefined && { 'X-A2A-Extensions': uri }) },
+      // Stamping adds members and removes none, so the type holds.
+      stamp: <T>(payload: T): T => stamp(payload, metadata) as T,
+    }
+  }
+  return { extension, activate }
+}
+
+const WRAPPERS = ['result', 'message', 'task', 'statusUpdate']
+
+function stamp(payload: unknown, keys: object): unknown {
+  if (!isObject(payload)) return payload
+  const metadata = { ...fieldsOf(payload.metadata), ...keys }
+  if ('messageId' in payload) {
+    return { ...payload, metadata, extensions: [...new Set([...itemsOf(payload.extensions), CONDUCT_URI])] }
+  }
+  const { status } = payload
+  if (isObject(status) && ('id' in payload || 'taskId' in payload)) {
+    return {
+      ...payload,
+      metadata,
+      status: status.message ? { ...status, message: stamp(status.message, keys) } : status,
+    }
+  }
+  const wrapper = WRAPPERS.find((key) => isObject(payload[key]))
+  return wrapper ? { ...payload, [wrapper]: stamp(payload[wrapper], keys) } : payload
+}
