@@ -1,9 +1,10 @@
 import { z } from 'zod'
 import { label, nameSchema } from '../identifiers.js'
 import { LIMITS } from '../limits.js'
+import { parseSelector, SELECTOR_PREFIXES } from '../selector.js'
 
 const glob = label(LIMITS.refLength)
-const selectors = z.union([glob, z.array(glob).min(1)])
+const selectors = z.union([glob, z.array(glob).min(1)], 'must be a selector such as "be-*", or a list of them')
 const effect = z.enum(['allow', 'deny'])
 
 export const teamsSchema = z.record(nameSchema, z.array(glob)).default({})
@@ -14,10 +15,43 @@ export const policySchema = z
     rules: z
       .array(z.strictObject({ from: selectors, to: selectors, effect, hint: label(LIMITS.reasonLength).optional() }))
       .default([]),
-    protected: z.array(glob).default([]),
+    protected: z
+      .array(glob.regex(/^(?![!/]).*[^/]$/, 'must be a glob from the repository root, such as "db/**"'))
+      .default([]),
   })
   .prefault({})
 
 /** What the ledger stores by digest, and all that a verdict depends on. It holds no secrets. */
-export const policyDocumentSchema = z.strictObject({ teams: teamsSchema, policy: policySchema })
-export type PolicyDocument = z.infer<typeof policyDocumentSchema>
+export type PolicyDocument = { teams: z.infer<typeof teamsSchema>; policy: z.infer<typeof policySchema> }
+
+/** `teams` is absent for a selector inside a team, where no other team may be named. */
+function selectorFault(selector: string, teams?: PolicyDocument['teams']): string | undefined {
+  const { prefix, pattern } = parseSelector(selector)
+  if (prefix !== undefined && !SELECTOR_PREFIXES.includes(prefix)) {
+    return `has the unknown prefix ${prefix}: (use team:, user:, person: or host:)`
+  }
+  if (!/^[^\s/:]+$/.test(pattern)) return 'must be one name or glob, with no spaces or slashes'
+  if (/^!(?!\()/.test(pattern)) return 'cannot be negated: put a rule for the exception first'
+  if (prefix !== 'team') return undefined
+  if (!teams) return 'names a team inside a team'
+  return Object.hasOwn(teams, pattern) ? undefined : `names the team ${pattern}, which is not under teams`
+}
+
+/** Refuses selectors that could never match, since a `deny` with a slip in it would silently allow. */
+export function checkPolicy({ teams, policy }: PolicyDocument, context: z.RefinementCtx): void {
+  const check = (written: string | string[], path: PropertyKey[], known?: PolicyDocument['teams']): void => {
+    for (const [index, selector] of [written].flat().entries()) {
+      const fault = selectorFault(selector, known)
+      const where = Array.isArray(written) ? [...path, index] : path
+      if (fault) context.addIssue({ code: 'custom', path: where, message: `"${selector}" ${fault}` })
+    }
+  }
+  for (const [name, members] of Object.entries(teams)) check(members, ['teams', name])
+  for (const [index, rule] of policy.rules.entries()) {
+    for (const end of ['from', 'to'] as const) check(rule[end], ['policy', 'rules', index, end], teams)
+  }
+}
+
+export const policyDocumentSchema = z
+  .strictObject({ teams: teamsSchema, policy: policySchema })
+  .superRefine(checkPolicy)

@@ -1,0 +1,49 @@
+import picomatch from 'picomatch'
+
+/** One end of a call, as the policy sees it and the ledger records it. */
+export type Party = {
+  readonly type: 'session' | 'person' | 'agent'
+  /** A session's profile, an agent's name or a person's user name. */
+  readonly name: string
+  /** The user whom it acts for. */
+  readonly user?: string
+  /** The name of its host. */
+  readonly host?: string
+}
+
+export type Matcher = (party: Party) => boolean
+
+export const SELECTOR_PREFIXES: readonly string[] = ['team', 'user', 'person', 'host']
+
+export function parseSelector(selector: string): { prefix: string | undefined; pattern: string } {
+  const colon = selector.indexOf(':')
+  return { prefix: colon < 0 ? undefined : selector.slice(0, colon), pattern: selector.slice(colon + 1) }
+}
+
+export function isGlob(pattern: string): boolean {
+  return /[*?[{(]/.test(pattern)
+}
+
+function nameMatcher(pattern: string): (name: string | undefined) => boolean {
+  if (!isGlob(pattern)) return (name) => name === pattern
+  const lead = pattern.slice(0, pattern.search(/[^\w-]/))
+  // A name is not a path. Behind a first letter, `.` and `..` cannot slip past a star.
+  const glob = picomatch.makeRe(`n${pattern}`)
+  return (name) => name?.startsWith(lead) === true && glob.test(`n${name}`)
+}
+
+export function compileSelector(selector: string, teams: ReadonlyMap<string, Matcher>): Matcher {
+  if (selector === '*') return () => true
+  const { prefix, pattern } = parseSelector(selector)
+  if (prefix === 'team') return teams.get(pattern) ?? (() => false)
+  const matches = nameMatcher(pattern)
+  if (prefix === 'user') return (party) => matches(party.type === 'person' ? party.name : party.user)
+  if (prefix === 'person') return (party) => party.type === 'person' && matches(party.name)
+  if (prefix === 'host') return (party) => matches(party.host)
+  return (party) => party.type !== 'person' && matches(party.name)
+}
+
+/** Equal for parties that no rule can tell apart. */
+export function partyKey({ type, name, user = '', host = '' }: Party): string {
+  return `${type}\n${name}\n${user}\n${host}`
+}
