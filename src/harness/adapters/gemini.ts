@@ -1,0 +1,29 @@
+import { isObject } from '../../core/json.js'
+import type { Adapter } from '../event.js'
+import { type Dialect, editOf, readPayload, shellOf, textIn } from './payload.js'
+
+const dialect: Dialect = {
+  harness: 'gemini',
+  moments: new Map([
+    ['SessionStart', 'start'],
+    ['BeforeAgent', 'prompt'],
+    ['BeforeTool', 'before'],
+    ['AfterTool', 'after'],
+    ['AfterAgent', 'stop'],
+    ['SessionEnd', 'end'],
+  ]),
+  action(tool, input, cwd) {
+    if (tool === 'run_shell_command') return shellOf(cwd, input, 'dir_path')
+    return tool === 'replace' || tool === 'write_file' ? editOf(cwd, [textIn(input, 'file_path')]) : undefined
+  },
+  failed: ({ tool_response: response }) => isObject(response) && Boolean(response.error),
+}
+
+export const gemini: Adapter = {
+  read: (payload) => readPayload(dialect, payload),
+  say({ moment, name }, words) {
+    if (moment === 'before') return { decision: 'deny', reason: words }
+    if (moment === 'stop') return { decision: 'block', reason: words }
+    return { hookSpecificOutput: { hookEventName: name, additionalContext: words } }
+  },
+}

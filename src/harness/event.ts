@@ -1,0 +1,48 @@
+export const HARNESSES = ['claude', 'codex', 'gemini', 'cursor'] as const
+export type Harness = (typeof HARNESSES)[number]
+
+/** The name of our MCP server in every harness. Gemini CLI wants no underscore in it. */
+export const SERVER_NAME = 'signalbox'
+
+export type Moment = 'start' | 'prompt' | 'before' | 'after' | 'stop' | 'end'
+
+export type Action =
+  | { readonly kind: 'edit'; readonly paths: readonly string[] }
+  | { readonly kind: 'shell'; readonly command: string; readonly cwd: string }
+  | { readonly kind: 'other'; readonly name: string }
+
+export interface ToolCall {
+  /** Gemini CLI gives none. */
+  readonly id?: string
+  readonly action: Action
+  readonly failed: boolean
+}
+
+/** What a hook reports, in words that belong to no harness. Every path is absolute. */
+export interface HookEvent {
+  readonly harness: Harness
+  /** The harness's own name for the event. */
+  readonly name: string
+  readonly moment: Moment
+  readonly sessionId: string
+  readonly cwd: string
+  /** Set when a subagent, and not the session itself, caused the event. */
+  readonly subagent?: string
+  readonly tool?: ToolCall
+  /** A start or an end that `/clear` caused: the conversation is new, the agent is not. */
+  readonly cleared: boolean
+  /** Whether words in the answer reach the model. Mail is handed over only where they do. */
+  readonly heard: boolean
+}
+
+/** Translates between one harness and the neutral event. It decides nothing. */
+export interface Adapter {
+  /** Gives nothing for a payload that is malformed or of no interest. */
+  read(payload: unknown): HookEvent | undefined
+  /** Before a tool, the words deny it. At turn end they keep the agent going. Elsewhere they are context. */
+  say(event: HookEvent, words: string): object
+}
+
+export function isHarness(name: string): name is Harness {
+  return (HARNESSES as readonly string[]).includes(name)
+}

@@ -1,0 +1,36 @@
+// Reads that give nothing in place of an error: in a working tree, any file may vanish at any time.
+import { lstatSync, readFileSync, realpathSync, type Stats } from 'node:fs'
+import { basename, dirname, join } from 'node:path'
+
+export function attempt<T>(read: () => T): T | undefined {
+  try {
+    return read()
+  } catch {
+    return undefined
+  }
+}
+
+export function statOf(path: string): Stats | undefined {
+  return attempt(() => lstatSync(path, { throwIfNoEntry: false }))
+}
+
+export function textOf(path: string): string | undefined {
+  return attempt(() => readFileSync(path, 'utf8'))
+}
+
+/** Changes whenever the file is written, made or removed. */
+export function stampOf(path: string): string {
+  const stat = statOf(path)
+  return stat ? `${stat.ino}:${stat.size}:${stat.mtimeMs}:${stat.ctimeMs}` : ''
+}
+
+/** The path without symbolic links and in the disk's own letter case. Its last parts need not exist yet. */
+export function realPath(path: string): string {
+  const missing: string[] = []
+  for (let known = path; ; known = dirname(known)) {
+    const real = attempt(() => realpathSync.native(known))
+    if (real !== undefined) return join(real, missing.reverse().join('/'))
+    if (dirname(known) === known) return path
+    missing.push(basename(known))
+  }
+}

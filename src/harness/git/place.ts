@@ -1,0 +1,121 @@
+import { hostname } from 'node:os'
+import { basename, dirname, join, resolve } from 'node:path'
+import { fileURLToPath } from 'node:url'
+import { clean } from '../../core/clean.js'
+import { sha256 } from '../../core/digest.js'
+import { LIMITS } from '../../core/limits.js'
+import { attempt, realPath, stampOf, statOf, textOf } from './disk.js'
+import { remoteName } from './remote.js'
+import { git } from './run.js'
+import { type Tree, treeAt } from './tree.js'
+
+/** Where work happens, as peers are told. It holds no local path. */
+export interface Place {
+  readonly repo: string
+  readonly tree: string
+  readonly branch?: string
+  readonly pr?: string
+  readonly card?: string
+}
+
+type Settings = ReadonlyMap<string, string>
+
+interface Clone {
+  readonly repo: string
+  readonly settings: Settings
+}
+
+const MAX_CLONES = 256
+const MAX_LOCAL_HOPS = 4
+// Read once: a laptop's name changes with its network.
+const MACHINE = hostname()
+const clones = new Map<string, { stamp: string; clone: Promise<Clone> }>()
+
+/** Starts git only when it first meets a clone, or the clone's settings have changed. */
+export async function placeOf(tree: Tree): Promise<Place> {
+  const [{ repo, settings }, branch] = await Promise.all([cloneAt(tree.commonDir), branchOf(tree)])
+  const place = { repo, tree: opaque(tree.root) }
+  if (branch === undefined) return place
+  return { ...place, branch: capped(branch), pr: pullRequestOf(branch, settings), card: cardIn(branch) }
+}
+
+/** During a rebase HEAD is detached, and the branch is the one being rebased. */
+export async function branchOf({ root, gitDir }: Tree): Promise<string | undefined> {
+  for (const file of ['HEAD', 'rebase-merge/head-name', 'rebase-apply/head-name']) {
+    const branch = /^(?:ref: )?refs\/heads\/(.+)/.exec(textOf(join(gitDir, file)) ?? '')?.[1]
+    // With the reftable format this file is only a placeholder.
+    if (branch === '.invalid') return (await git(root, ['branch', '--show-current']))?.trim() || undefined
+    if (branch) return branch
+  }
+  return undefined
+}
+
+function cloneAt(commonDir: string): Promise<Clone> {
+  const stamp = stampOf(join(commonDir, 'config'))
+  const known = clones.get(commonDir)
+  if (known?.stamp === stamp) return known.clone
+  if (clones.size >= MAX_CLONES) clones.clear()
+  const clone = readClone(commonDir, 0)
+  clones.set(commonDir, { stamp, clone })
+  return clone
+}
+
+async function readClone(commonDir: string, hops: number): Promise<Clone> {
+  const listed = await git(commonDir, ['--git-dir=.', 'config', '--list', '-z'])
+  // Git may only have been slow, so the next call asks again.
+  if (listed === undefined) clones.delete(commonDir)
+  const pairs = (listed ?? '').split('\0').map((entry) => entry.split('\n', 2))
+  const settings = new Map(pairs.reverse().map(([key = '', value = '']) => [key, value]))
+  const url = remoteUrl(settings)
+  const folder = basename(commonDir) === '.git' ? dirname(commonDir) : commonDir
+  const named = url && remoteName(url)
+  if (named) return { repo: capped(named), settings }
+  // A clone of a folder on this machine is the same repository as that folder.
+  const source = url && hops < MAX_LOCAL_HOPS ? localSource(folder, url) : undefined
+  if (source) return { repo: (await readClone(source, hops + 1)).repo, settings }
+  return { repo: capped(`local/${basename(folder, '.git')}-${opaque(commonDir).slice(0, 8)}`), settings }
+}
+
+function remoteUrl(settings: Settings): string | undefined {
+  const first = [...settings.keys()].findLast((key) => /^remote\..+\.url$/.test(key))
+  const url = settings.get('remote.origin.url') ?? settings.get(first ?? '')
+  // A rewrite of a full address leads to a mirror that other clones may not use. A shorthand such as `gh:` needs it.
+  if (url === undefined || /^[^/]+\./.test(remoteName(url) ?? '')) return url
+  for (const [key, shorthand] of settings) {
+    const base = /^url\.(.+)\.insteadof$/.exec(key)?.[1]
+    if (base && url.startsWith(shorthand)) return base + url.slice(shorthand.length)
+  }
+  return url
+}
+
+function localSource(folder: string, url: string): string | undefined {
+  const path = resolve(folder, attempt(() => fileURLToPath(url)) ?? url)
+  const candidates = [path, `${path}.git`].map(realPath)
+  return candidates.map((found) => treeAt(found)?.commonDir ?? found).find((found) => statOf(join(found, 'HEAD')))
+}
+
+/** As `gh pr checkout`, `glab mr checkout` and the editors' extensions record it, or as the branch is named. */
+function pullRequestOf(branch: string, settings: Settings): string | undefined {
+  const merge = settings.get(`branch.${branch}.merge`) ?? ''
+  const extension = settings.get(`branch.${branch}.github-pr-owner-number`) ?? ''
+  const found =
+    /^refs\/(?:pull|merge-requests)\/(\d{1,9})\//.exec(merge) ??
+    /#(\d{1,9})$/.exec(extension) ??
+    /^(?:pr|pull|mr)[/-](\d{1,9})(?:$|[/-])/i.exec(branch)
+  return found?.[1]
+}
+
+function cardIn(branch: string): string | undefined {
+  return /(?<![A-Za-z0-9])(?!(?:PR|MR|CVE|UTF|SHA|RFC|ISO)-)[A-Z][A-Z0-9]{1,15}-\d{1,9}(?!\d)/.exec(branch)?.[0]
+}
+
+function opaque(path: string): string {
+  return sha256(`${MACHINE}\0${path}`).slice(0, 16)
+}
+
+/** Two long names that start alike stay two names. */
+function capped(name: string): string {
+  const cleaned = clean(name)
+  if (cleaned !== '' && cleaned.length <= LIMITS.refLength) return cleaned
+  return clean(`${cleaned.slice(0, LIMITS.refLength - 9)}~${sha256(name).slice(0, 8)}`)
+}

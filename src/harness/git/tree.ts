@@ -1,0 +1,54 @@
+// Finds working trees by reading git's own files, so that the cost does not grow with the repository.
+import { dirname, join, relative, resolve, sep } from 'node:path'
+import { realPath, statOf, textOf } from './disk.js'
+
+export interface Tree {
+  readonly root: string
+  /** Holds this tree's HEAD and index. */
+  readonly gitDir: string
+  /** Holds the objects, branches and settings that all worktrees of one clone share. */
+  readonly commonDir: string
+}
+
+export interface TreeFile {
+  readonly tree: Tree
+  /** Relative to the root, as git spells it. */
+  readonly file: string
+}
+
+/** Longer than any system allows, and finding that out part by part would be slow. */
+const MAX_PATH_LENGTH = 4096
+
+/** The working tree whose root is exactly this real path. */
+export function treeAt(root: string): Tree | undefined {
+  const marker = join(root, '.git')
+  const stat = statOf(marker)
+  if (!stat) return undefined
+  const pointer = stat.isDirectory() ? undefined : /^gitdir: (.+)/.exec(textOf(marker) ?? '')?.[1]
+  const gitDir = realPath(pointer ? resolve(root, pointer.trim()) : marker)
+  if (!statOf(join(gitDir, 'HEAD'))) return undefined
+  const common = textOf(join(gitDir, 'commondir'))?.trim()
+  return { root, gitDir, commonDir: common ? realPath(resolve(gitDir, common)) : gitDir }
+}
+
+/** The innermost working tree that holds a path, and the path within it. The root itself is the file ''. */
+export function locate(path: string): TreeFile | undefined {
+  if (path.length > MAX_PATH_LENGTH) return undefined
+  const real = realPath(path)
+  for (let folder = real; ; folder = dirname(folder)) {
+    const tree = treeAt(folder)
+    if (tree) {
+      const file = relative(folder, real).replaceAll(sep, '/')
+      // macOS may hand back decomposed letters where git reports composed ones.
+      const spelled = process.platform === 'darwin' ? file.normalize() : file
+      return /^\.git(\/|$)/.test(file) ? undefined : { tree, file: spelled }
+    }
+    if (dirname(folder) === folder) return undefined
+  }
+}
+
+/** Whether a merge, a rebase or the like has stopped half way. */
+export function isMidMove({ gitDir }: Tree): boolean {
+  const markers = ['MERGE_HEAD', 'CHERRY_PICK_HEAD', 'REVERT_HEAD', 'rebase-merge', 'rebase-apply']
+  return markers.some((marker) => statOf(join(gitDir, marker)))
+}

@@ -1,0 +1,80 @@
+// Every hook loads this file, so it imports no library and only those built-ins that Node has ready at start.
+import { closeSync, existsSync, mkdirSync, openSync, rmSync, statSync, writeFileSync } from 'node:fs'
+import { connect, type Socket } from 'node:net'
+import { join } from 'node:path'
+import { fileURLToPath } from 'node:url'
+import type { Home } from '../core/home.js'
+import { refuse } from '../core/refusal.js'
+import { socketAddress } from '../core/socket.js'
+
+const RETRY_MS = 20
+/** How long one client's start of the box keeps other clients from starting it too. */
+const START_MS = 3000
+
+/** The file that the `signalbox` command runs. In a hook, this module is bundled into that very file. */
+export function entryPoint(): string {
+  const url = import.meta.url
+  return fileURLToPath(url.endsWith('.cjs') ? url : new URL('../../dist/signalbox.cjs', url))
+}
+
+/** A connection to the box of this home, if one is running. */
+export function tryConnect(home: Home): Promise<Socket | undefined> {
+  return new Promise((resolve) => {
+    const socket = connect(socketAddress(home), () => resolve(socket))
+    socket.once('error', () => resolve(undefined))
+  })
+}
+
+/** A connection to the box of this home, which is started if need be. Refuses after `signalbox down`. */
+export async function connectToBox(home: Home, patienceMs = 15_000): Promise<Socket> {
+  const deadline = Date.now() + patienceMs
+  for (let waited = false; ; waited = true) {
+    const socket = await tryConnect(home)
+    if (socket && waited) rmSync(startMarker(home), { force: true })
+    if (socket) return socket
+    if (existsSync(home.downMarker)) refuse('unavailable', 'The box was shut down.', 'Run `signalbox up`.')
+    if (Date.now() > deadline) refuse('unavailable', 'The box did not start.', `Read ${home.log} for the cause.`)
+    if (takeTurnToStart(home)) startBox(home)
+    await new Promise((resolve) => setTimeout(resolve, RETRY_MS))
+  }
+}
+
+/** Makes sure that the box of this home runs, and gives the address of its socket. */
+export async function ensureBox(home: Home, patienceMs?: number): Promise<string> {
+  const socket = await connectToBox(home, patienceMs)
+  socket.destroy()
+  return socketAddress(home)
+}
+
+function startMarker(home: Home): string {
+  return join(home.dir, 'starting')
+}
+
+/** The box's own lock ensures that there is one box. This only spares the machine twenty starts at once. */
+function takeTurnToStart(home: Home): boolean {
+  mkdirSync(home.dir, { recursive: true, mode: 0o700 })
+  const marker = statSync(startMarker(home), { throwIfNoEntry: false })
+  if (marker && Math.abs(Date.now() - marker.mtimeMs) < START_MS) return false
+  try {
+    writeFileSync(startMarker(home), String(process.pid), { flag: marker ? 'w' : 'wx' })
+    return true
+  } catch {
+    return false
+  }
+}
+
+function startBox(home: Home): void {
+  const log = openSync(home.log, 'a', 0o600)
+  const child = process
+    .getBuiltinModule('node:child_process')
+    .spawn(process.execPath, [entryPoint(), 'up', '--on-demand'], {
+      // It outlives this client, so it must hold neither the client's pipes nor its folder.
+      cwd: home.dir,
+      detached: true,
+      stdio: ['ignore', log, log],
+      env: { ...process.env, SIGNALBOX_HOME: home.dir },
+      windowsHide: true,
+    })
+  child.on('error', (error) => writeFileSync(home.log, `${error.message}\n`, { flag: 'a' })).unref()
+  closeSync(log)
+}

@@ -1,0 +1,91 @@
+// What well-known programs do to the files of a working tree. Any other program may do anything.
+import { basename } from 'node:path'
+
+const names = (list: string): ReadonlySet<string> => new Set(list.split(/\s+/))
+
+/** Words that run the rest of their line. */
+export const PREFIXES = names('! { if then elif else while until do time command exec env sudo nice nohup timeout')
+export const SHELLS = names('sh bash zsh dash')
+
+const READERS = names(
+  `} : [ [[ fi done for esac basename cat cmp column comm cut date df diff dirname du echo egrep exit export false
+  fgrep file grep head hostname id jq less ls md5sum mkdir nl od printenv printf ps pwd read readlink realpath rg seq set
+  sha1sum sha256sum shasum sleep stat tac tail test tr tree true type uname unset wait wc which whoami`,
+)
+const GIT_READERS = names(
+  `blame cat-file config describe diff grep log ls-files ls-remote ls-tree merge-base reflog remote rev-list rev-parse
+  shortlog show status`,
+)
+/** These change what git records, and no file. A commit's own hooks aside, which format what is already claimed. */
+const GIT_RECORDERS = names('add branch commit fetch push tag worktree')
+const GIT_MOVERS = names(
+  'am bisect checkout cherry-pick clean merge pull rebase reset restore revert sparse-checkout stash submodule switch',
+)
+
+export type Conduct =
+  /** It changes no file. */
+  | { readonly does: 'read' | 'record' }
+  /** It puts other people's work, or older work, in the files. */
+  | { readonly does: 'move' }
+  /** It changes these files or folders, and no others. */
+  | { readonly does: 'write'; readonly targets: readonly string[] }
+  | { readonly does: 'anything' }
+
+/** The arguments that are not options. `valued` matches the options that take the next word. */
+function operands(args: readonly string[], valued?: RegExp): string[] {
+  return args.filter((arg, index) => arg !== '' && !arg.startsWith('-') && !valued?.test(args[index - 1] ?? ''))
+}
+
+function streamEditor(args: readonly string[], inPlace: RegExp, script: RegExp, otherwise: Conduct): Conduct {
+  if (!args.some((arg) => inPlace.test(arg))) return otherwise
+  const hasScript = args.some((arg) => script.test(arg) || /^--(expression|file)=/.test(arg))
+  return { does: 'write', targets: operands(args, script).slice(hasScript ? 0 : 1) }
+}
+
+function copier(program: string, args: readonly string[]): Conduct {
+  if (args.some((arg) => /^(-\w*t|--target-directory.*)$/.test(arg))) return { does: 'anything' }
+  const sources = operands(args)
+  const last = sources.pop()
+  if (last === undefined) return { does: 'read' }
+  // The last operand is either the new file or the folder that gets it. Only one of the two readings can exist.
+  const written = [last, ...sources.map((source) => `${last}/${basename(source)}`)]
+  return { does: 'write', targets: program === 'mv' ? [...sources, ...written] : written }
+}
+
+function git(args: readonly string[]): Conduct {
+  const [verb = '', ...rest] = operands(args, /^-[Cc]$/)
+  if (GIT_READERS.has(verb) || (verb === 'stash' && /^(list|show)$/.test(rest[0] ?? ''))) return { does: 'read' }
+  if (GIT_RECORDERS.has(verb) || (verb === 'rm' && args.includes('--cached'))) return { does: 'record' }
+  // Making a branch where one stands moves nothing.
+  const branches = /^(checkout|switch)$/.test(verb) && rest.length === 1 && args.some((arg) => /^-[bc]$/i.test(arg))
+  if (branches && args.indexOf(verb) < args.findLastIndex((arg) => /^-[bc]$/i.test(arg))) return { does: 'record' }
+  if (GIT_MOVERS.has(verb)) return { does: 'move' }
+  return verb === 'rm' || verb === 'mv' ? conductOf(verb, rest) : { does: 'anything' }
+}
+
+export function conductOf(program: string, args: readonly string[]): Conduct {
+  switch (program) {
+    case 'git':
+      return git(args)
+    case 'gh':
+      return { does: /^(pr (checkout|merge)|repo sync|co)\b/.test(args.join(' ')) ? 'move' : 'record' }
+    case 'sed':
+    case 'gsed':
+      return streamEditor(args, /^(-[nrEsuz]*i|--in-place)/, /^(-[nrEsuz]*[ef]|--expression|--file)$/, { does: 'read' })
+    case 'perl':
+      return streamEditor(args, /^-[0-9lnpw]*i/, /^-[0-9lnpw]*[eE]$/, { does: 'anything' })
+    case 'cp':
+    case 'mv':
+      return copier(program, args)
+    case 'rm':
+    case 'tee':
+    case 'truncate':
+      return { does: 'write', targets: operands(args, /^-s$/) }
+    case 'find':
+      return { does: args.some((arg) => /^-(delete|exec|ok|fprint)/.test(arg)) ? 'anything' : 'read' }
+    case 'sort':
+      return { does: args.some((arg) => /^(-\w*o|--output)/.test(arg)) ? 'anything' : 'read' }
+    default:
+      return { does: READERS.has(program) ? 'read' : 'anything' }
+  }
+}
