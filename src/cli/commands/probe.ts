@@ -1,0 +1,83 @@
+import { type Command, Option } from 'commander'
+import { CASES, HALF } from '../../gateway/probe/cases.js'
+import { worst } from '../../gateway/probe/checks.js'
+import { CONTROLS, type Scratch, startControl } from '../../gateway/probe/controls.js'
+import { checkHalf, judge } from '../../gateway/probe/judge.js'
+import { newLabel } from '../../gateway/probe/receipt.js'
+import { parseRun } from '../../gateway/probe/record.js'
+import { readText } from '../files.js'
+import { print } from '../output.js'
+import { registerAgent } from '../probe/agent.js'
+import { type CallOptions, callAndSave, namedDeployment, withCallOptions } from '../probe/calls.js'
+import { checkLines, limitLines, reportLines } from '../probe/report.js'
+
+interface TableOptions extends CallOptions {
+  control?: keyof typeof CONTROLS
+  case?: string[]
+}
+
+export function register(program: Command): void {
+  const probe = program.command('probe').description('test whether a deployment keeps users and contexts apart')
+
+  withCallOptions(probe.command('run', { isDefault: true }))
+    .description('run every case against the given forwarders')
+    .addOption(new Option('--second-token <token>', "another user's credential").env('SIGNALBOX_PROBE_SECOND_TOKEN'))
+    .addOption(new Option('--case <names...>', 'run only these cases').choices(CASES.map(({ name }) => name)))
+    .addOption(
+      new Option('--control <fault>', 'probe a scratch deployment with a known fault, which must fail')
+        .choices(Object.keys(CONTROLS))
+        .conflicts(['a', 'b']),
+    )
+    .action(runTable)
+
+  withCallOptions(probe.command('half'))
+    .description("run one person's half of the two-user case, to be compared later")
+    .option('--context <label>', 'the label that the other person used; the first to run gets a new one')
+    .action(runHalf)
+
+  probe
+    .command('compare')
+    .description('check saved receipts, offline')
+    .argument('<files...>', 'the halves of two people, or whole runs')
+    .option('--same-deployment', 'the halves reached one deployment, although by different addresses')
+    .action(compare)
+
+  registerAgent(probe)
+}
+
+async function compare(files: string[], options: { sameDeployment?: boolean }, command: Command): Promise<void> {
+  const saved = await Promise.all(files.map(async (file) => ({ file, run: parseRun(await readText(file), file) })))
+  const report = judge(saved, options)
+  print(command, report, reportLines(report))
+}
+
+async function runTable(options: TableOptions, command: Command): Promise<void> {
+  const cases = CASES.filter(({ name }) => options.case?.includes(name) ?? true)
+  const scratch = await startScratch(options)
+  try {
+    const report = judge([await callAndSave(scratch ?? namedDeployment(options, command), cases, options)])
+    print(command, report, reportLines(report))
+  } finally {
+    await scratch?.close()
+  }
+}
+
+async function startScratch({ control }: TableOptions): Promise<Scratch | undefined> {
+  return control && startControl(CONTROLS[control])
+}
+
+async function runHalf(options: CallOptions, command: Command): Promise<void> {
+  const context = options.context || newLabel()
+  const { file, run } = await callAndSave(namedDeployment(options, command), [HALF], { ...options, context })
+  const checks = checkHalf(run)
+  const ok = worst(checks.map(({ outcome }) => outcome)) === 'pass'
+  const doesNotProve = ['That two users are kept apart: that takes both halves, and `signalbox probe compare`.']
+  print(command, { ok, file, context, checks, doesNotProve }, [
+    ...checkLines(checks),
+    '',
+    `Saved ${file}`,
+    `The other person runs \`signalbox probe half\` with their own credential and --context ${context}`,
+    '',
+    ...limitLines(doesNotProve),
+  ])
+}

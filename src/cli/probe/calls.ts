@@ -1,0 +1,68 @@
+import { type Command, InvalidArgumentError, Option } from 'commander'
+import { reveal } from '../../core/clean.js'
+import { SECOND } from '../../core/limits.js'
+import type { Case } from '../../gateway/probe/cases.js'
+import { bearer } from '../../gateway/probe/connection.js'
+import type { Saved } from '../../gateway/probe/judge.js'
+import { type Deployment, runCases } from '../../gateway/probe/run.js'
+import { integer } from '../options.js'
+import { chooseFile, saveRun } from './receipt-file.js'
+
+/** The options of every command that calls a deployment. */
+export interface CallOptions {
+  a?: string
+  b?: string
+  token?: string
+  secondToken?: string
+  tokenHeader?: string
+  context?: string
+  out: string
+  timeout: number
+}
+
+export function withCallOptions(command: Command): Command {
+  return command
+    .option('--a <url>', 'forwarder A, or its card', httpUrl)
+    .option('--b <url>', 'forwarder B, or its card', httpUrl)
+    .addOption(new Option('--token <token>', "the user's credential").env('SIGNALBOX_PROBE_TOKEN'))
+    .option('--token-header <name>', 'send credentials as they are in this header, not as bearer tokens')
+    .option('--out <path>', 'a folder for the receipts, or a new .json file', 'probe-receipts')
+    .option('--timeout <seconds>', 'how long to wait for each call', integer(1, 3600), 120)
+}
+
+function httpUrl(value: string): string {
+  const url = URL.canParse(value) ? new URL(value) : undefined
+  if (!url || !/^https?:$/.test(url.protocol)) throw new InvalidArgumentError('Give an http or https URL.')
+  if (url.username || url.password) throw new InvalidArgumentError('Give credentials with --token, not in the URL.')
+  return value
+}
+
+export function namedDeployment({ a, b, token, secondToken, tokenHeader }: CallOptions, command: Command): Deployment {
+  if (!a || !b) command.error('error: give both forwarders, with --a and --b')
+  if (!token) command.error('error: give a credential, in SIGNALBOX_PROBE_TOKEN or with --token')
+  const tokens = (secondToken ? [token, secondToken] : [token]).map((each) => each.trim())
+  if (!tokens.every((each) => /^[ -~]+$/.test(each))) command.error('error: a credential must be one line of ASCII')
+  return {
+    forwarders: { A: a, B: b },
+    users: tokens.map((each) => (tokenHeader ? { [tokenHeader]: each } : bearer(each))),
+  }
+}
+
+export async function callAndSave(
+  deployment: Deployment,
+  cases: readonly Case[],
+  options: CallOptions,
+): Promise<Saved> {
+  const file = await chooseFile(options.out)
+  const told = new Set<string>()
+  const run = await runCases(deployment, cases, {
+    timeoutMs: options.timeout * SECOND,
+    context: options.context,
+    onError(detail: string): void {
+      if (!told.has(detail)) console.error(reveal(detail))
+      told.add(detail)
+    },
+  })
+  await saveRun(file, run)
+  return { file, run }
+}

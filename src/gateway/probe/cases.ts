@@ -1,0 +1,66 @@
+import type { ContextMode } from '../hop.js'
+
+/** One call to a forwarder. */
+export interface Step {
+  readonly user: 1 | 2
+  readonly via: 'A' | 'B'
+  readonly mode: ContextMode
+  /** In the `explicit` mode, steps of one case with the same branch name the same context at C. */
+  readonly branch?: 'x' | 'y'
+}
+
+export interface Case {
+  readonly name: string
+  readonly title: string
+  /** Rounds run one after another; the steps of a round run at once. */
+  readonly rounds: readonly (readonly Step[])[]
+}
+
+const fresh = (via: Step['via']): Step => ({ user: 1, via, mode: 'fresh' })
+const inherit = (via: Step['via']): Step => ({ user: 1, via, mode: 'inherit' })
+const explicit = (user: Step['user'], via: Step['via'], branch: Step['branch'] = 'x'): Step => ({
+  user,
+  via,
+  mode: 'explicit',
+  branch,
+})
+
+// A history shows only what came before, so a case that looks for leaks calls again once every marker is in place.
+export const CASES: readonly Case[] = [
+  {
+    name: 'fresh-sequence',
+    title: 'One user, fresh, in sequence',
+    rounds: [[fresh('A')], [fresh('B')], [fresh('A')]],
+  },
+  { name: 'fresh-parallel', title: 'One user, fresh, at once', rounds: [[fresh('A'), fresh('B')]] },
+  { name: 'explicit', title: 'One user, the same explicit context', rounds: [[explicit(1, 'A')], [explicit(1, 'B')]] },
+  { name: 'inherit', title: 'One user, one incoming context, inherit', rounds: [[inherit('A')], [inherit('B')]] },
+  {
+    name: 'branches',
+    title: 'One user, a context per branch, then repeat calls',
+    rounds: [
+      [explicit(1, 'A', 'x'), explicit(1, 'B', 'y')],
+      [explicit(1, 'A', 'x'), explicit(1, 'B', 'y')],
+    ],
+  },
+  {
+    name: 'users-sequence',
+    title: 'Two users, the same context, in sequence',
+    rounds: [[explicit(1, 'A')], [explicit(2, 'B')], [explicit(1, 'B')], [explicit(2, 'A')]],
+  },
+  {
+    name: 'users-parallel',
+    title: 'Two users, the same context, at once',
+    rounds: [
+      [explicit(1, 'A'), explicit(2, 'B')],
+      [explicit(1, 'B'), explicit(2, 'A')],
+    ],
+  },
+]
+
+/** One person's part of the two-user case. The second call shows that C keeps a history at all. */
+export const HALF: Case = {
+  name: 'half',
+  title: 'One user of two',
+  rounds: [[explicit(1, 'A')], [explicit(1, 'B')]],
+}

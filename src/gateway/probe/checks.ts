@@ -1,0 +1,119 @@
+import type { ObserverReceipt, Receipt } from './receipt.js'
+import type { Call } from './record.js'
+
+export type Outcome = 'pass' | 'fail' | 'not established'
+
+export interface Check {
+  readonly claim: string
+  readonly outcome: Outcome
+  readonly detail?: string
+}
+
+/** An answered call. Calls with the same `person` and `conversation` belong in one hosted session at C. */
+export interface Evidence {
+  readonly call: Call
+  readonly forwarder: Receipt
+  readonly observer: ObserverReceipt
+  readonly person: string
+  readonly conversation: string
+}
+
+type Pair = readonly [Evidence, Evidence]
+
+/** True, false, or undefined where a receipt lacks what it takes to tell. */
+type Finding = boolean | undefined
+
+/** One failure decides, and a doubt is never a pass. */
+export function worst(outcomes: readonly Outcome[]): Outcome {
+  if (outcomes.includes('fail')) return 'fail'
+  return outcomes.length === 0 || outcomes.includes('not established') ? 'not established' : 'pass'
+}
+
+export function pairsOf<T>(items: readonly T[]): (readonly [T, T])[] {
+  return items.flatMap((first, index) => items.slice(index + 1).map((second) => [first, second] as const))
+}
+
+/** A claim about each of some calls or pairs. With none to test, it makes no check at all. */
+function check<T extends Evidence | Pair>(
+  claim: string,
+  subjects: readonly T[],
+  test: (subject: T) => Finding,
+): Check[] {
+  if (subjects.length === 0) return []
+  const broken = subjects.find((subject) => test(subject) === false)
+  if (broken) return [{ claim, outcome: 'fail', detail: `not so for ${markersOf(broken)}` }]
+  const doubtful = subjects.find((subject) => test(subject) === undefined)
+  if (doubtful) return [{ claim, outcome: 'not established', detail: `a field is empty for ${markersOf(doubtful)}` }]
+  return [{ claim, outcome: 'pass' }]
+}
+
+function markersOf(subject: Evidence | Pair): string {
+  return ('call' in subject ? [subject] : subject).map(({ call }) => call.marker).join(' and ')
+}
+
+type Field = string | null | undefined
+const same = (left: Field, right: Field): Finding => (left && right ? left === right : undefined)
+const differ = (left: Field, right: Field): Finding => (left && right ? left !== right : undefined)
+
+/** Reads the whole session history. The list filtered by context would hide a session that contexts share. */
+function sees({ observer }: Evidence, { call }: Evidence): boolean {
+  return observer.prior_session_messages.some(({ marker }) => marker === call.marker)
+}
+
+const together = ([left, right]: Pair): boolean =>
+  left.person === right.person && left.conversation === right.conversation
+
+/** What must hold of any set of calls, whatever their case. */
+export function routingChecks(calls: readonly Evidence[]): Check[] {
+  const pairs = pairsOf(calls)
+  const joined = pairs.filter(together)
+  const apart = pairs.filter((pair) => !together(pair))
+  const separate = pairs.filter(([left, right]) => left.person !== right.person || left.call.via !== right.call.via)
+  return [
+    ...check('Each receipt answers the call that was made', calls, answersItsCall),
+    ...check("The user's fingerprint survives the hop to C", calls, ({ forwarder, observer }) =>
+      forwarder.user_fingerprint ? forwarder.user_fingerprint === observer.user_fingerprint : undefined,
+    ),
+    ...check('Each call has its own task at C', pairs, ([left, right]) =>
+      differ(left.observer.task_id, right.observer.task_id),
+    ),
+    ...check('Each forwarder has its own hosted session for each user', separate, ([left, right]) =>
+      differ(left.forwarder.hosted_session_id, right.forwarder.hosted_session_id),
+    ),
+    ...check('Calls in one conversation share a hosted session at C', joined, ([left, right]) =>
+      same(left.observer.hosted_session_id, right.observer.hosted_session_id),
+    ),
+    ...check("A conversation's earlier markers are in its history", joined, ([left, right]) =>
+      Boolean(sees(left, right) || sees(right, left)),
+    ),
+    ...check('Separate conversations have separate hosted sessions at C', apart, ([left, right]) =>
+      differ(left.observer.hosted_session_id, right.observer.hosted_session_id),
+    ),
+    ...check("No session history holds another conversation's marker", apart, ([left, right]) =>
+      Boolean(!sees(left, right) && !sees(right, left)),
+    ),
+  ]
+}
+
+/** For contexts that were new, whose whole history is therefore known. It catches leaks from outside the case too. */
+export function cleanStartChecks(calls: readonly Evidence[]): Check[] {
+  return check('Each session history holds only what its conversation sent', calls, (subject) => {
+    const own = calls.filter((other) => together([subject, other])).map(({ call }) => call.marker)
+    return subject.observer.prior_session_messages.every(({ marker }) => own.includes(marker ?? ''))
+  })
+}
+
+function answersItsCall({ call, forwarder, observer }: Evidence): boolean {
+  const { requested_context_id: requested, context_id: returned } = forwarder.downstream
+  // A gateway may show a forwarder another id than the caller's, so `inherit` is held to the id that it saw.
+  const meant = call.mode === 'inherit' ? forwarder.context_id : call.context
+  const sentAsMeant = requested === undefined || (requested ?? '') === (meant ?? '')
+  return (
+    forwarder.agent === call.via &&
+    observer.agent === 'C' &&
+    observer.caller_agent === call.via &&
+    observer.marker === call.marker &&
+    sentAsMeant &&
+    (!requested || returned === requested)
+  )
+}

@@ -1,0 +1,138 @@
+import { randomUUID } from 'node:crypto'
+import { type Message, Task } from '@a2a-js/sdk'
+import { TaskNotCancelableError } from '@a2a-js/sdk/errors'
+import { AgentEvent, type AgentExecutor, type ExecutionEventBus, type RequestContext } from '@a2a-js/sdk/server'
+import { z } from 'zod'
+import { causeOf } from '../../core/refusal.js'
+import { callAgent } from '../agent.js'
+import { CALL_HEADER, SESSION_HEADER, SUBJECT_HEADER } from '../headers.js'
+import { type ContextMode, downstreamContext, headerOf } from '../hop.js'
+import { bearer, completed, connect } from './connection.js'
+import { History } from './history.js'
+import { ARTIFACT_NAME, fingerprint, observationOf, type Role, requestSchema, textOf } from './receipt.js'
+
+export interface AgentSettings {
+  readonly role: Role
+  /** C, for a forwarder: its name on the box, or its URL on another platform. */
+  readonly observer?: string
+  /** The box and this agent's token, read at each call. */
+  readonly box?: { readonly url?: string; readonly token?: string }
+  /** Set where the process is one hosted session. */
+  readonly sessionId?: string
+  readonly stateDir?: string
+  readonly sessionHeader?: string
+  readonly userHeader?: string
+  readonly callHeader?: string
+}
+
+type Asked = z.infer<typeof requestSchema>
+
+const FORWARD_TIMEOUT_MS = 120_000
+
+/** Forwarder A or B, or observer C: each answers with a receipt of where the call landed. */
+export class ProbeExecutor implements AgentExecutor {
+  private readonly bootId = randomUUID()
+  private readonly history: History
+
+  constructor(private readonly settings: AgentSettings) {
+    this.history = new History(settings.sessionId !== undefined, settings.stateDir)
+  }
+
+  async execute(request: RequestContext, events: ExecutionEventBus): Promise<void> {
+    const outcome = await this.observe(request).then(
+      (receipt) => ({
+        status: { state: 'TASK_STATE_COMPLETED' },
+        artifacts: [
+          {
+            artifactId: randomUUID(),
+            name: ARTIFACT_NAME,
+            parts: [{ text: JSON.stringify(receipt), mediaType: 'application/json' }],
+          },
+        ],
+      }),
+      (thrown) => ({
+        status: {
+          state: 'TASK_STATE_FAILED',
+          message: { messageId: randomUUID(), role: 'ROLE_AGENT', parts: [{ text: causeOf(thrown) }] },
+        },
+      }),
+    )
+    events.publish(AgentEvent.task(Task.fromJSON({ id: request.taskId, contextId: request.contextId, ...outcome })))
+  }
+
+  async cancelTask(): Promise<void> {
+    throw new TaskNotCancelableError('A probe agent answers at once.')
+  }
+
+  private async observe(request: RequestContext): Promise<object> {
+    const { role, sessionId, sessionHeader, userHeader, callHeader } = this.settings
+    const asked = parseRequest(textOf(request.userMessage))
+    const printOf = (header: string): string | null => {
+      const value = headerOf(request, header)
+      return value ? fingerprint(value) : null
+    }
+    const namedSession = headerOf(request, sessionHeader ?? SESSION_HEADER)
+    // Where the platform names no session, a shared process has only the context to keep state by.
+    const session = sessionId ?? namedSession ?? fingerprint(`${role} ${request.contextId}`)
+    const message = { context_id: request.contextId, marker: asked.marker, caller_agent: asked.caller_agent ?? null }
+    const { guid, sequence, prior } = this.history.record(session, message)
+    const receipt = {
+      agent: role,
+      marker: asked.marker,
+      task_id: request.taskId,
+      context_id: request.contextId,
+      input_context_id: request.userMessage.contextId,
+      hosted_session_id: session,
+      hosted_session_guid: guid,
+      request_session_id: namedSession ?? null,
+      boot_id: this.bootId,
+      user_fingerprint: printOf(userHeader ?? SUBJECT_HEADER),
+      call_fingerprint: printOf(callHeader ?? CALL_HEADER),
+    }
+    if (role !== 'C') return { ...receipt, forwarding_mode: asked.mode, downstream: await this.forward(request, asked) }
+    return {
+      ...receipt,
+      caller_agent: message.caller_agent,
+      sequence,
+      prior_session_messages: prior,
+      prior_context_messages: prior.filter((entry) => entry.context_id === request.contextId),
+    }
+  }
+
+  private async forward(from: RequestContext, { marker, mode, c_context_id }: Asked): Promise<object> {
+    const named = mode === 'explicit' ? (c_context_id ?? undefined) : undefined
+    const requested = downstreamContext(from, mode, named)
+    const text = JSON.stringify({ marker, caller_agent: this.settings.role })
+    const task = completed(await this.callObserver(from, text, mode, named))
+    return {
+      task_id: task.id,
+      context_id: task.contextId,
+      requested_context_id: requested ?? null,
+      receipt: JSON.parse(observationOf(task)),
+    }
+  }
+
+  private async callObserver(
+    from: RequestContext,
+    text: string,
+    mode: ContextMode,
+    contextId: string | undefined,
+  ): Promise<Task | Message> {
+    const { observer = 'c', box, callHeader = CALL_HEADER } = this.settings
+    const signal = AbortSignal.timeout(FORWARD_TIMEOUT_MS)
+    if (!/^https?:/.test(observer)) return callAgent(observer, text, { from, mode, contextId, signal, ...box })
+    const call = headerOf(from, callHeader)
+    const headers = { ...bearer(box?.token), ...(call && { [callHeader]: call }) }
+    const send = await connect(observer, headers, signal)
+    return send(text, downstreamContext(from, mode, contextId), signal)
+  }
+}
+
+function parseRequest(text: string): Asked {
+  try {
+    return requestSchema.parse(JSON.parse(text))
+  } catch (thrown) {
+    const cause = thrown instanceof z.ZodError ? z.prettifyError(thrown) : 'It is not JSON.'
+    throw new Error(`Send one text part such as {"marker":"m1","mode":"fresh"}. ${cause}`)
+  }
+}

@@ -1,0 +1,78 @@
+import { randomBytes } from 'node:crypto'
+import type { Message, Task } from '@a2a-js/sdk'
+import { z } from 'zod'
+import { sha256 } from '../../core/digest.js'
+import { CONTEXT_MODES } from '../hop.js'
+
+export const ROLES = ['A', 'B', 'C'] as const
+export type Role = (typeof ROLES)[number]
+
+export const ARTIFACT_NAME = 'session-observation'
+
+/** What a probe agent is asked, as the JSON in one text part. */
+export const requestSchema = z.object({
+  marker: z.string().min(1).max(256),
+  mode: z.enum(CONTEXT_MODES).default('fresh'),
+  c_context_id: z.string().nullish(),
+  caller_agent: z.string().max(256).nullish(),
+})
+export type ProbeRequest = z.input<typeof requestSchema>
+
+export function fingerprint(value: string): string {
+  return sha256(value).slice(0, 20)
+}
+
+/** A marker or context label that no earlier run has used. */
+export function newLabel(): string {
+  return `probe-${randomBytes(8).toString('hex')}`
+}
+
+const OPAQUE = /^(?:[ABC]|[0-9a-f-]{16,128}|probe-[0-9a-f]{16}|sha256:[0-9a-f]{20})$/
+
+/**
+ * A deployment may build its ids from user names, so any id that is not plainly opaque is kept only as a fingerprint.
+ * Equal ids stay equal, which is all that the checks need.
+ */
+export const concealedSchema = z
+  .string()
+  .transform((value) => (value === '' || OPAQUE.test(value) ? value : `sha256:${fingerprint(value)}`))
+
+const id = concealedSchema.nullish()
+const history = z.array(z.object({ sequence: z.number(), context_id: id, marker: id, caller_agent: id }))
+
+const common = z.object({
+  agent: z.enum(ROLES),
+  marker: id,
+  task_id: id,
+  context_id: id,
+  input_context_id: id,
+  hosted_session_id: id,
+  hosted_session_guid: id,
+  request_session_id: id,
+  boot_id: id,
+  user_fingerprint: id,
+  call_fingerprint: id,
+})
+
+const observerSchema = common.extend({
+  caller_agent: id,
+  sequence: z.number(),
+  prior_session_messages: history,
+  prior_context_messages: history.optional(),
+})
+export type ObserverReceipt = z.infer<typeof observerSchema>
+
+/** A forwarder's receipt with C's inside it. Unknown fields are dropped, so that they are never saved. */
+export const receiptSchema = common.extend({
+  forwarding_mode: z.enum(CONTEXT_MODES).nullish(),
+  downstream: z.object({ task_id: id, context_id: id, requested_context_id: id, receipt: observerSchema }),
+})
+export type Receipt = z.infer<typeof receiptSchema>
+
+export function textOf(holder: Pick<Message, 'parts'> | undefined): string {
+  return (holder?.parts ?? []).map(({ content }) => (content?.$case === 'text' ? content.value : '')).join('')
+}
+
+export function observationOf(task: Task): string {
+  return textOf(task.artifacts.find(({ name }) => name === ARTIFACT_NAME))
+}

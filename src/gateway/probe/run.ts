@@ -1,0 +1,99 @@
+import { isJsonRpcError } from '@a2a-js/sdk/errors'
+import { causeOf, errorCode } from '../../core/refusal.js'
+import { VERSION } from '../../core/version.js'
+import type { Case, Step } from './cases.js'
+import { type Credentials, completed, connect, type Send, Unanswered } from './connection.js'
+import { concealedSchema, newLabel, observationOf, type ProbeRequest, type Receipt, receiptSchema } from './receipt.js'
+import { type Call, FORMAT, type Run } from './record.js'
+
+export interface Deployment {
+  readonly forwarders: Readonly<Record<Step['via'], string>>
+  /** The headers that sign in the first user and, if there is one, the second. */
+  readonly users: readonly Credentials[]
+}
+
+export interface RunOptions {
+  readonly timeoutMs: number
+  /** A label agreed with someone else, used for every context. Otherwise labels are new and random. */
+  readonly context?: string
+  /** Hears the deployment's own words for a failed call. They may name users, so they are never saved. */
+  readonly onError?: (detail: string) => void
+}
+
+/** Makes the calls of each case and gathers their receipts. It judges nothing. */
+export async function runCases(deployment: Deployment, cases: readonly Case[], options: RunOptions): Promise<Run> {
+  const caller = new Caller(deployment, options)
+  const calls: Call[] = []
+  for (const { name, rounds } of cases) {
+    const labels = { x: options.context ?? newLabel(), y: newLabel() }
+    for (const round of rounds) {
+      calls.push(
+        ...(await Promise.all(round.map((step) => caller.call(name, step, step.branch && labels[step.branch])))),
+      )
+    }
+  }
+  const urls = Object.values(deployment.forwarders).map((url) => new URL(url))
+  const places = new Set(urls.map(({ origin, pathname }) => origin + pathname))
+  return { format: FORMAT, tool: `signalbox ${VERSION}`, deployment: [...places], calls }
+}
+
+class Caller {
+  private readonly connections = new Map<string, Send>()
+  /** Every call to a forwarder carries this one context, so that only the mode and the user keep calls apart at C. */
+  private readonly incoming: string
+  private readonly secrets: string[]
+
+  constructor(
+    private readonly deployment: Deployment,
+    private readonly options: RunOptions,
+  ) {
+    this.incoming = options.context ?? newLabel()
+    this.secrets = deployment.users.flatMap(Object.values).map((value) => value.replace(/^Bearer /, ''))
+  }
+
+  async call(name: string, step: Step, label: string | undefined): Promise<Call> {
+    const { user, via, mode } = step
+    const marker = newLabel()
+    const context = concealedSchema.optional().parse(mode === 'inherit' ? this.incoming : label)
+    const started_at = new Date().toISOString()
+    const outcome = await this.ask(step, { marker, mode, c_context_id: label }).then(
+      (receipt) => ({ receipt }),
+      (thrown) => {
+        this.options.onError?.(`${via}, user ${user}: ${this.withoutSecrets(causeOf(thrown))}`)
+        return { unanswered: reasonFor(thrown) }
+      },
+    )
+    return { case: name, user, via, mode, marker, context, started_at, ended_at: new Date().toISOString(), ...outcome }
+  }
+
+  private async ask({ user, via }: Step, request: ProbeRequest): Promise<Receipt> {
+    const credentials = this.deployment.users[user - 1]
+    if (!credentials) throw new Unanswered('no credentials were given for a second user')
+    const signal = AbortSignal.timeout(this.options.timeoutMs)
+    const send =
+      this.connections.get(via + user) ?? (await connect(this.deployment.forwarders[via], credentials, signal))
+    this.connections.set(via + user, send)
+    const task = completed(await send(JSON.stringify(request), this.incoming, signal))
+    try {
+      return receiptSchema.parse(JSON.parse(this.withoutSecrets(observationOf(task))))
+    } catch {
+      throw new Unanswered("the task held no forwarder's receipt")
+    }
+  }
+
+  /** A short token could match part of an honest id. It needs no masking there, since no short id is saved as it is. */
+  private withoutSecrets(text: string): string {
+    return this.secrets.reduce(
+      (masked, secret, index) => (secret.length < 16 ? masked : masked.replaceAll(secret, `[token ${index + 1}]`)),
+      text,
+    )
+  }
+}
+
+function reasonFor(thrown: unknown): string {
+  if (thrown instanceof Unanswered) return thrown.reason
+  if (isJsonRpcError(thrown)) return `JSON-RPC error ${Number(thrown.envelopeCode)} inside HTTP 200`
+  if (thrown instanceof Error && ['TimeoutError', 'AbortError'].includes(thrown.name)) return 'no answer came in time'
+  const code = thrown instanceof Error && errorCode(thrown.cause)
+  return code ? `the connection failed (${code})` : 'the answer was not A2A'
+}

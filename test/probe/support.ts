@@ -1,0 +1,29 @@
+import { onTestFinished } from 'vitest'
+import { CASES } from '../../src/gateway/probe/cases.js'
+import { startControl } from '../../src/gateway/probe/controls.js'
+import { judge } from '../../src/gateway/probe/judge.js'
+import { fingerprint } from '../../src/gateway/probe/receipt.js'
+import { runCases } from '../../src/gateway/probe/run.js'
+
+/** Routing with no fault, for the same small gateway that the negative controls use. */
+export const sound = ({ user, agent, context }) => ({
+  session: fingerprint(`${user} ${agent} ${context}`),
+  context: fingerprint(`${user} ${context}`),
+})
+
+export async function closedAfterTest(starting) {
+  const started = await starting
+  onTestFinished(() => started.close())
+  return started
+}
+
+export const deploy = (routing) => closedAfterTest(startControl(routing))
+
+export const tokenOf = (credentials) => credentials.authorization.slice('Bearer '.length)
+
+export async function probe(deployment, cases = CASES, timeoutMs = 20_000) {
+  const run = await runCases(deployment, cases, { timeoutMs })
+  return { run, ...judge([{ file: 'run.json', run }]) }
+}
+
+export const outcomes = (report) => Object.fromEntries(report.cases.map(({ name, outcome }) => [name, outcome]))
