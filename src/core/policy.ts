@@ -48,9 +48,9 @@ function ruleBits(matchers: readonly Matcher[]): (party: Party) => readonly numb
   const remembered = new BoundedMap<string, number[]>(REMEMBERED_PARTIES)
   const bitsOf = (party: Party): number[] => {
     const words = new Array<number>(Math.ceil(matchers.length / 32)).fill(0)
-    matchers.forEach((matches, rule) => {
-      if (matches(party)) words[rule >> 5] = (words[rule >> 5] ?? 0) | (1 << (rule & 31))
-    })
+    for (let rule = 0; rule < matchers.length; rule++) {
+      if (matchers[rule]?.(party)) words[rule >> 5] = (words[rule >> 5] ?? 0) | (1 << (rule & 31))
+    }
     return words
   }
   return (party) => {

@@ -26,10 +26,11 @@ export function isGlob(pattern: string): boolean {
 
 function nameMatcher(pattern: string): (name: string | undefined) => boolean {
   if (!isGlob(pattern)) return (name) => name === pattern
-  const lead = pattern.slice(0, pattern.search(/[^\w-]/))
+  // Most globs fail on their plain ends, which are much cheaper to compare.
+  const [, start = '', end = ''] = /^([\w-]*)[^|\\]*?([\w-]*)$/.exec(pattern) ?? []
   // A name is not a path. Behind a first letter, `.` and `..` cannot slip past a star.
   const glob = picomatch.makeRe(`n${pattern}`)
-  return (name) => name?.startsWith(lead) === true && glob.test(`n${name}`)
+  return (name) => name !== undefined && name.startsWith(start) && name.endsWith(end) && glob.test(`n${name}`)
 }
 
 export function compileSelector(selector: string, teams: ReadonlyMap<string, Matcher>): Matcher {

@@ -37,10 +37,11 @@ export function hasHiddenCharacters(text: string): boolean {
   return HIDDEN.test(RIGHT_TO_LEFT.test(rest.replace(DIRECTION, '')) ? rest.replace(DIRECTION, '') : rest)
 }
 
+const BEYOND_ASCII = /[\u0080-\uffff]+/g
+const MARKS = /[\p{M}\p{DI}]/gu
+
 /** The text with look-alike forms, accents and invisible characters folded away, for matching only. */
 export function fold(text: string): string {
-  if (!/[\u0080-\uffff]/.test(text)) return text
   // Marks go first, because normalising a long run of them takes quadratic time.
-  const marks = /[\p{M}\p{DI}]/gu
-  return text.replace(marks, '').normalize('NFKD').replace(marks, '')
+  return text.replace(BEYOND_ASCII, (run) => run.replace(MARKS, '').normalize('NFKD').replace(MARKS, ''))
 }
