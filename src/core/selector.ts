@@ -30,7 +30,7 @@ function nameMatcher(pattern: string): (name: string | undefined) => boolean {
   const [, start = '', end = ''] = /^([\w-]*)[^|\\]*?([\w-]*)$/.exec(pattern) ?? []
   // A name is not a path. Behind a first letter, `.` and `..` cannot slip past a star.
   const glob = picomatch.makeRe(`n${pattern}`)
-  return (name) => name !== undefined && name.startsWith(start) && name.endsWith(end) && glob.test(`n${name}`)
+  return (name) => name?.startsWith(start) === true && name.endsWith(end) && glob.test(`n${name}`)
 }
 
 export function compileSelector(selector: string, teams: ReadonlyMap<string, Matcher>): Matcher {
