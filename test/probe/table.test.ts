@@ -91,7 +91,7 @@ describe('what is not established', () => {
     ],
     ['HTTP 302', () => [302, {}]],
     ['the answer was not A2A', () => [200, 'hello']],
-    ['the answer was over 8388608 bytes', () => [200, 'x'.repeat(9 << 20)]],
+    ['the response is over 8388608 bytes', () => [200, 'x'.repeat(9 << 20)]],
     ['the task ended in TASK_STATE_REJECTED', task({ status: { state: 'TASK_STATE_REJECTED' } })],
     ["the task held no forwarder's receipt", task({ status: { state: 'TASK_STATE_COMPLETED' } })],
     ['no answer came in time', () => new Promise(() => {}), 200],

@@ -1,8 +1,9 @@
 import { type Command, InvalidArgumentError, Option } from 'commander'
 import { reveal } from '../../core/clean.js'
+import { httpUrlSchema } from '../../core/config/outbound.js'
 import { SECOND } from '../../core/limits.js'
 import type { Case } from '../../gateway/probe/cases.js'
-import { bearer } from '../../gateway/probe/connection.js'
+import { bearer, MAX_WAIT_MS } from '../../gateway/probe/connection.js'
 import type { Saved } from '../../gateway/probe/judge.js'
 import { type Deployment, runCases } from '../../gateway/probe/run.js'
 import { integer } from '../options.js'
@@ -27,14 +28,13 @@ export function withCallOptions(command: Command): Command {
     .addOption(new Option('--token <token>', "the user's credential").env('SIGNALBOX_PROBE_TOKEN'))
     .option('--token-header <name>', 'send credentials as they are in this header, not as bearer tokens')
     .option('--out <path>', 'a folder for the receipts, or a new .json file', 'probe-receipts')
-    .option('--timeout <seconds>', 'how long to wait for each call', integer(1, 3600), 120)
+    .option('--timeout <seconds>', 'how long to wait for each call', integer(1, MAX_WAIT_MS / SECOND), 120)
 }
 
 function httpUrl(value: string): string {
-  const url = URL.canParse(value) ? new URL(value) : undefined
-  if (!url || !/^https?:$/.test(url.protocol)) throw new InvalidArgumentError('Give an http or https URL.')
-  if (url.username || url.password) throw new InvalidArgumentError('Give credentials with --token, not in the URL.')
-  return value
+  const { data, error } = httpUrlSchema.safeParse(value)
+  if (error) throw new InvalidArgumentError(`It ${error.issues[0]?.message}.`)
+  return data
 }
 
 export function namedDeployment({ a, b, token, secondToken, tokenHeader }: CallOptions, command: Command): Deployment {

@@ -3,6 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { AgentCard, type Message, SendMessageRequest, type Task, TaskState, taskStateToJSON } from '@a2a-js/sdk'
 import { ClientFactory, JsonRpcTransportFactory, RestTransportFactory } from '@a2a-js/sdk/client'
 import { isLegacyAgentCard, parseLegacyAgentCard } from '@a2a-js/sdk/compat/v0_3/client'
+import { HOUR } from '../../core/limits.js'
+import { outbound } from '../../guard/outbound.js'
 import { textOf } from './receipt.js'
 
 /** A call that gave no receipt. `reason` is in our own words and safe to save; the message may quote the deployment. */
@@ -19,6 +21,8 @@ export type Credentials = Readonly<Record<string, string>>
 export type Send = (text: string, contextId: string | undefined, signal: AbortSignal) => Promise<Task | Message>
 
 const RUNNING = [TaskState.TASK_STATE_SUBMITTED, TaskState.TASK_STATE_WORKING]
+/** The longest that one call can be given. Its own signal ends it sooner. */
+export const MAX_WAIT_MS = HOUR
 const POLL_MS = 250
 const MAX_REPLY_BYTES = 8 * 1024 * 1024
 
@@ -75,18 +79,17 @@ async function findCard(url: URL, get: (place: URL) => Promise<Response>): Promi
 }
 
 function fetchWith(credentials: Credentials): typeof fetch {
-  return async (input, init) => {
-    const headers = { ...Object.fromEntries(new Headers(init?.headers)), ...credentials }
-    const response = await fetch(input, { ...init, headers, redirect: 'manual' })
-    const chunks: Uint8Array[] = []
-    let size = 0
-    for await (const chunk of response.body ?? []) {
-      size += chunk.length
-      if (size > MAX_REPLY_BYTES) throw new Unanswered(`the answer was over ${MAX_REPLY_BYTES} bytes`)
-      chunks.push(chunk)
-    }
-    const body = Buffer.concat(chunks).toString()
-    if (response.status !== 200) throw new Unanswered(`HTTP ${response.status}`, body)
-    return new Response(body, response)
+  return async (url, init = {}) => {
+    const { status, body } = await outbound(String(url), {
+      allow: 'any',
+      method: init.method === 'POST' ? 'POST' : 'GET',
+      headers: { ...Object.fromEntries(new Headers(init.headers)), ...credentials },
+      body: init.body?.toString(),
+      signal: init.signal ?? undefined,
+      maxBytes: MAX_REPLY_BYTES,
+      timeoutMs: MAX_WAIT_MS,
+    })
+    if (status !== 200) throw new Unanswered(`HTTP ${status}`, body.toString())
+    return new Response(body.toString())
   }
 }

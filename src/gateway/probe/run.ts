@@ -1,6 +1,7 @@
 import { isJsonRpcError } from '@a2a-js/sdk/errors'
-import { causeOf, errorCode } from '../../core/refusal.js'
+import { causeOf } from '../../core/refusal.js'
 import { VERSION } from '../../core/version.js'
+import { OutboundError } from '../../guard/outbound.js'
 import type { Case, Step } from './cases.js'
 import { type Credentials, completed, connect, type Send, Unanswered } from './connection.js'
 import { concealedSchema, newLabel, observationOf, type ProbeRequest, type Receipt, receiptSchema } from './receipt.js'
@@ -56,9 +57,11 @@ class Caller {
     const marker = newLabel()
     const context = concealedSchema.optional().parse(mode === 'inherit' ? this.incoming : label)
     const started_at = new Date().toISOString()
-    const outcome = await this.ask(step, { marker, mode, c_context_id: label }).then(
+    const signal = AbortSignal.timeout(this.options.timeoutMs)
+    const outcome = await this.ask(step, { marker, mode, c_context_id: label }, signal).then(
       (receipt) => ({ receipt }),
-      (thrown) => {
+      (cause) => {
+        const thrown = signal.aborted ? new Unanswered('no answer came in time') : cause
         this.options.onError?.(`${via}, user ${user}: ${this.withoutSecrets(causeOf(thrown))}`)
         return { unanswered: reasonFor(thrown) }
       },
@@ -66,10 +69,9 @@ class Caller {
     return { case: name, user, via, mode, marker, context, started_at, ended_at: new Date().toISOString(), ...outcome }
   }
 
-  private async ask({ user, via }: Step, request: ProbeRequest): Promise<Receipt> {
+  private async ask({ user, via }: Step, request: ProbeRequest, signal: AbortSignal): Promise<Receipt> {
     const credentials = this.deployment.users[user - 1]
     if (!credentials) throw new Unanswered('no credentials were given for a second user')
-    const signal = AbortSignal.timeout(this.options.timeoutMs)
     const send =
       this.connections.get(via + user) ?? (await connect(this.deployment.forwarders[via], credentials, signal))
     this.connections.set(via + user, send)
@@ -93,7 +95,5 @@ class Caller {
 function reasonFor(thrown: unknown): string {
   if (thrown instanceof Unanswered) return thrown.reason
   if (isJsonRpcError(thrown)) return `JSON-RPC error ${Number(thrown.envelopeCode)} inside HTTP 200`
-  if (thrown instanceof Error && ['TimeoutError', 'AbortError'].includes(thrown.name)) return 'no answer came in time'
-  const code = thrown instanceof Error && errorCode(thrown.cause)
-  return code ? `the connection failed (${code})` : 'the answer was not A2A'
+  return thrown instanceof OutboundError ? thrown.message : 'the answer was not A2A'
 }
