@@ -1,0 +1,60 @@
+import { httpStatus, type Refusal, type RefusalKind } from '../../core/refusal.js'
+import { type A2aError, ERROR_INFO } from '../a2a/errors.js'
+
+/** Whatever went wrong, in the terms that every wire needs. */
+export interface Failure {
+  readonly code: number
+  readonly message: string
+  readonly httpStatus: number
+  readonly statusName: string
+  /** JSON-RPC's own errors travel in an HTTP 200. Signing in, policy and limits are HTTP's business. */
+  readonly isProtocol: boolean
+  readonly info: object
+  readonly data?: unknown
+  readonly retryAfterSeconds?: number | undefined
+}
+
+const STATUS_NAMES: Record<RefusalKind, string> = {
+  incomplete_input: 'INVALID_ARGUMENT',
+  invalid_state: 'FAILED_PRECONDITION',
+  not_authorized: 'PERMISSION_DENIED',
+  tracing_gap: 'FAILED_PRECONDITION',
+  unauthenticated: 'UNAUTHENTICATED',
+  not_found: 'NOT_FOUND',
+  too_large: 'INVALID_ARGUMENT',
+  rate_limited: 'RESOURCE_EXHAUSTED',
+  blackout: 'UNAVAILABLE',
+  circuit_open: 'RESOURCE_EXHAUSTED',
+  unavailable: 'UNAVAILABLE',
+  internal: 'INTERNAL',
+}
+
+/** A2A has no code for a refusal. JSON-RPC leaves this one to the server. */
+const REFUSED = -32000
+const CODES: Partial<Record<RefusalKind, number>> = { too_large: -32600, incomplete_input: -32602, internal: -32603 }
+
+export function failureOfError({ code, message, httpStatus, statusName, reason, data }: A2aError): Failure {
+  const info = { '@type': ERROR_INFO, reason, domain: 'a2a-protocol.org' }
+  return { code, message, httpStatus, statusName, isProtocol: true, info, data }
+}
+
+export function failureOfRefusal({ error, message, remediate, retryAfterSeconds, inner }: Refusal): Failure {
+  const metadata = { error, remediate, inner: inner?.error }
+  return {
+    code: CODES[error] ?? REFUSED,
+    message: `${message} ${remediate}`,
+    httpStatus: httpStatus(error),
+    statusName: STATUS_NAMES[error],
+    isProtocol: false,
+    info: { '@type': ERROR_INFO, reason: error.toUpperCase(), domain: 'signalbox', metadata },
+    retryAfterSeconds,
+  }
+}
+
+/** The list of typed details that 1.0 wants: the agent's own, after ours unless it names a reason itself. */
+export function detailsOf({ info, data }: Failure): unknown[] {
+  if (data === undefined || data === null) return [info]
+  const isTyped = Array.isArray(data) && data.every((detail) => typeof detail?.['@type'] === 'string')
+  if (!isTyped) return [info, { '@type': 'type.googleapis.com/google.protobuf.Value', value: data }]
+  return data.some((detail) => detail['@type'] === ERROR_INFO) ? data : [info, ...data]
+}

@@ -1,0 +1,64 @@
+import { isObject } from '../../core/json.js'
+import { checked, fail } from '../a2a/errors.js'
+import { OPERATION_NAMES, OPERATIONS } from '../a2a/operations.js'
+import { detailsOf, type Failure } from './failure.js'
+import { type Arrival, type Asked, type Binding, jsonBody, versionAsked } from './request.js'
+
+// A path may start with a tenant. It proves nothing and the gateway's cards name none, so it is passed over.
+const ROUTES = ['', '/[^/]+'].flatMap((tenant) =>
+  OPERATION_NAMES.map((operation) => {
+    const [methods, path] = OPERATIONS[operation].rest
+    const pattern = new RegExp(`^${tenant}${path.replace(/\{(\w+)\}/g, '(?<$1>[^/]+)')}/?$`)
+    return { operation, methods: methods as readonly string[], pattern }
+  }),
+)
+
+function decoded(segment: string): string {
+  try {
+    return decodeURIComponent(segment)
+  } catch {
+    return fail('INVALID_PARAMS', 'The path holds a malformed percent escape.')
+  }
+}
+
+/** HTTP+JSON, in 1.0. */
+export class Rest implements Binding {
+  readonly version = '1.0'
+  readonly contentType = 'application/a2a+json'
+
+  /** @param path what follows the interface's URL, still percent-encoded */
+  constructor(
+    private readonly arrival: Arrival,
+    private readonly path: string,
+  ) {}
+
+  read(): Asked {
+    const { arrival, path } = this
+    const route = ROUTES.find(({ methods, pattern }) => methods.includes(arrival.method) && pattern.test(path))
+    if (!route) return fail('METHOD_NOT_FOUND', 'A2A has no operation with this method and path.')
+    const asked = versionAsked(arrival)
+    if (asked !== this.version) {
+      fail('VERSION_NOT_SUPPORTED', `A2A ${asked} is not served on HTTP+JSON. Send the header A2A-Version: 1.0.`)
+    }
+    const given = arrival.body?.length ? jsonBody(arrival) : Object.fromEntries(arrival.query)
+    if (!isObject(given)) return fail('INVALID_PARAMS', 'The request must be a JSON object.')
+    // The path alone names the task, however the body spells its own ids.
+    const { task_id: _, ...params } = given
+    for (const [name, value] of Object.entries(route.pattern.exec(path)?.groups ?? {})) params[name] = decoded(value)
+    const { operation } = route
+    // The table pairs each operation with the schema of its parameters.
+    return {
+      operation,
+      params: checked<unknown>(OPERATIONS[operation].params, params, 'INVALID_PARAMS', 'Invalid request'),
+    } as Asked
+  }
+
+  wrap(result: unknown): unknown {
+    return result
+  }
+
+  failure(failure: Failure): { status: number; body: unknown } {
+    const { httpStatus: code, statusName: status, message } = failure
+    return { status: code, body: { error: { code, status, message, details: detailsOf(failure) } } }
+  }
+}

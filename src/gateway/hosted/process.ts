@@ -1,0 +1,122 @@
+// One running copy of a `command` agent.
+import { type ChildProcess, spawn } from 'node:child_process'
+import { once } from 'node:events'
+import { type AddressInfo, connect, createServer } from 'node:net'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { SECOND } from '../../core/limits.js'
+import { causeOf } from '../../core/refusal.js'
+import { fail } from '../a2a/errors.js'
+
+export interface Launch {
+  readonly command: readonly string[]
+  readonly cwd: string
+  readonly env: Readonly<Record<string, string>>
+  readonly startMs: number
+  /** Takes secrets out of the process's last words before an operator sees them. */
+  readonly hide: (text: string) => string
+}
+
+/**
+ * Leaves a watcher beside the command, in a process group of their own. The watcher waits on a pipe from the box,
+ * which the kernel closes however the box ends, and then kills the group. Windows needs none: Node puts its children
+ * in a job that ends with it.
+ */
+const TETHER = `(trap '' TERM INT HUP; read -r _ <&3; kill -9 0) >/dev/null 2>&1 & exec "$@" 3<&-`
+const POSIX = process.platform !== 'win32'
+const GRACE_MS = 2 * SECOND
+const LAST_WORDS = 8192
+
+/** What a program needs to run at all. Nothing else of the box's environment is handed on. */
+const INHERITED = /^(PATH|HOME|USER|LANG|LC_\w+|TZ|TMPDIR|TEMP|TMP|SYSTEMROOT|COMSPEC|PATHEXT|USERPROFILE)$/i
+
+/** A port is unbound until its process listens. Handing it out twice would join two users. */
+const promisedPorts = new Set<number>()
+
+async function promisePort(): Promise<number> {
+  for (;;) {
+    const server = createServer().listen(0, '127.0.0.1')
+    await once(server, 'listening')
+    const { port } = server.address() as AddressInfo
+    const isFree = !promisedPorts.has(port)
+    promisedPorts.add(port)
+    await new Promise((resolve) => server.close(resolve))
+    if (isFree) return port
+  }
+}
+
+function listens(port: number): Promise<boolean> {
+  const socket = connect(port, '127.0.0.1')
+  return once(socket, 'connect')
+    .then(
+      () => true,
+      () => false,
+    )
+    .finally(() => socket.destroy())
+}
+
+export class AgentProcess {
+  /** Says how it ended. It never rejects. */
+  readonly ended: Promise<string>
+  private readonly child: ChildProcess
+  private running = true
+  private lastWords = ''
+
+  private constructor(
+    readonly port: number,
+    private readonly launch: Launch,
+  ) {
+    const inherited = Object.entries(process.env).filter(([name]) => INHERITED.test(name))
+    const env = { ...Object.fromEntries(inherited), ...launch.env, PORT: String(port) }
+    const [program = '', ...args] = POSIX ? ['/bin/sh', '-c', TETHER, 'signalbox', ...launch.command] : launch.command
+    const stdio = ['ignore', 'ignore', 'pipe', 'pipe'] as const
+    this.child = spawn(program, args, { cwd: launch.cwd, env, stdio: [...stdio], detached: POSIX, windowsHide: true })
+    this.child.stderr?.setEncoding('utf8').on('data', (text: string) => {
+      this.lastWords = (this.lastWords + text).slice(-LAST_WORDS)
+    })
+    this.ended = once(this.child, 'exit')
+      .then(([code, signal]) => (signal ? `was ended by ${signal}` : `exited with code ${code}`), causeOf)
+      .finally(() => {
+        this.running = false
+        promisedPorts.delete(port)
+        // The watcher now ends whatever the command left behind.
+        this.child.stdio[3]?.destroy()
+      })
+  }
+
+  static async spawn(launch: Launch): Promise<AgentProcess> {
+    return new AgentProcess(await promisePort(), launch)
+  }
+
+  /** Waits until it listens. If it does not, it is stopped. */
+  async ready(): Promise<void> {
+    const deadline = Date.now() + this.launch.startMs
+    for (let pause = 10; this.running && Date.now() < deadline; pause = Math.min(pause * 1.3, 100)) {
+      if (await listens(this.port)) return
+      await sleep(pause)
+    }
+    const late = this.running
+    await this.stop()
+    const problem = late
+      ? `did not listen on PORT within ${this.launch.startMs / SECOND} s`
+      : 'ended before it listened'
+    const detail = `it ${await this.ended}: ${this.launch.hide(this.lastWords).trim().slice(-1000)}`
+    fail('AGENT_UNAVAILABLE', `The agent's process ${problem}.`, detail)
+  }
+
+  async stop(graceMs: number = GRACE_MS): Promise<void> {
+    this.signal('SIGTERM')
+    const timer = setTimeout(() => this.signal('SIGKILL'), graceMs)
+    await this.ended
+    clearTimeout(timer)
+  }
+
+  private signal(name: NodeJS.Signals): void {
+    const { pid } = this.child
+    if (!this.running || pid === undefined) return
+    try {
+      process.kill(POSIX ? -pid : pid, name)
+    } catch {
+      // It ended in the meantime.
+    }
+  }
+}

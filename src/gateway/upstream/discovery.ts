@@ -1,0 +1,101 @@
+// Finds an agent's card, and from it the wire and the path to call. The host is always the configured one.
+import type { AgentConfig } from '../../core/config/gateway.js'
+import { SECOND } from '../../core/limits.js'
+import { type Card, type Interface, readCard, withoutLinksTo } from '../a2a/card.js'
+import { type A2aError, fail } from '../a2a/errors.js'
+import { parseJson } from '../a2a/json.js'
+import { exchange } from './exchange.js'
+import type { Link } from './link.js'
+
+export type Wire = NonNullable<AgentConfig['wire']>
+
+export interface Endpoint {
+  readonly wire: Wire
+  readonly origin: string
+  /** The likeliest first. A later one is used only if nothing is served at the earlier. */
+  paths: readonly string[]
+  readonly tenant?: string | undefined
+}
+
+export interface Discovery {
+  readonly card: Card
+  readonly endpoint: Endpoint
+  /** The names under which the agent is reached or knows itself. Callers are not told them. */
+  readonly hosts: readonly string[]
+}
+
+export type Place = Pick<AgentConfig, 'card' | 'wire' | 'timeoutSeconds'> & { readonly url: string }
+
+const CARD_FILES = ['/.well-known/agent-card.json', '/.well-known/agent.json']
+const CARD_BYTES = 2 ** 20
+const CARD_SECONDS = 10
+const PREFERENCE: readonly Wire[] = ['jsonrpc-1.0', 'rest-1.0', 'jsonrpc-0.3']
+
+const trimmed = (path: string): string => path.replace(/\/+$/, '')
+
+function wireOf({ protocolBinding, protocolVersion }: Interface): Wire | undefined {
+  // 0.2 has the methods and shapes of 0.3, and many 0.3 agents still say 0.2.
+  const legacy = /^0\.[23](\.|$)/.test(protocolVersion)
+  const current = /^(1(\.0(\..*)?)?)?$/.test(protocolVersion)
+  const binding = protocolBinding.toUpperCase()
+  if (binding === 'JSONRPC') return current ? 'jsonrpc-1.0' : legacy ? 'jsonrpc-0.3' : undefined
+  return binding === 'HTTP+JSON' && current ? 'rest-1.0' : undefined
+}
+
+function chooseEndpoint(place: Place, interfaces: readonly Interface[]): Endpoint {
+  const { origin, pathname, search } = new URL(place.url)
+  const base = trimmed(pathname)
+  const usable = PREFERENCE.flatMap((wire) =>
+    interfaces
+      .filter((listed) => wireOf(listed) === wire && (place.wire ?? wire) === wire && URL.canParse(listed.url, origin))
+      .map(({ url, tenant }) => ({ wire, path: new URL(url, origin).pathname, tenant: tenant || undefined })),
+  )
+  if (place.wire) return { wire: place.wire, origin, paths: [pathname + search], tenant: usable[0]?.tenant }
+  const chosen = (base && usable.find(({ path }) => trimmed(path) === base)) || usable[0]
+  if (!chosen) {
+    const listed = interfaces.length === 0 ? 'names no endpoint' : 'offers neither JSON-RPC nor 1.0 HTTP+JSON'
+    return fail('AGENT_UNAVAILABLE', `The agent's card ${listed}. Its operator can set \`wire\` in signalbox.yaml.`)
+  }
+  // A path outside the configured one may belong to another agent on the same host.
+  const paths = `${chosen.path}/`.startsWith(`${base}/`) ? [chosen.path, pathname] : [pathname]
+  return { wire: chosen.wire, origin, paths: [...new Set(paths)].map((path) => path + search), tenant: chosen.tenant }
+}
+
+function cardUrls(place: Place): URL[] {
+  const { origin, pathname, search } = new URL(place.url)
+  const usual = [trimmed(pathname), ''].flatMap((folder) => CARD_FILES.map((file) => origin + folder + file + search))
+  const given = place.card ? [new URL(place.card, origin).href] : []
+  return [...new Set([...given, ...usual])].map((url) => new URL(url))
+}
+
+export async function discover(place: Place, link: Link): Promise<Discovery> {
+  const bounds = { timeoutMs: Math.min(place.timeoutSeconds, CARD_SECONDS) * SECOND, maxBytes: CARD_BYTES }
+  const own = new URL(place.url)
+  const tried: string[] = []
+  let refused = false
+  let invalid: A2aError | undefined
+  for (const { origin, pathname, search } of cardUrls(place)) {
+    const credentials = origin === own.origin ? await link.headers() : {}
+    const headers = { ...credentials, accept: 'application/json', 'a2a-version': '1.0' }
+    const outgoing = { origin, path: pathname + search, method: 'GET', headers }
+    const { status, text } = await exchange(link.dispatcher, outgoing, bounds)
+    tried.push(`${origin}${pathname} gave ${status}`)
+    refused ||= status === 401 || status === 403
+    if (status !== 200) continue
+    let read: ReturnType<typeof readCard>
+    try {
+      read = readCard(parseJson(text, 'INVALID_AGENT_RESPONSE', "The agent's card"))
+    } catch (thrown) {
+      // Some servers answer every path with a page, and keep their card at a later one.
+      invalid ??= thrown as A2aError
+      continue
+    }
+    const named = read.interfaces.filter(({ url }) => URL.canParse(url)).map(({ url }) => new URL(url).hostname)
+    const hosts = [...new Set([own.hostname, 'localhost', '127.0.0.1', ...named])].filter(Boolean)
+    return { card: withoutLinksTo(hosts, read.card), endpoint: chooseEndpoint(place, read.interfaces), hosts }
+  }
+  if (invalid) throw invalid
+  if (refused) link.rejected()
+  const problem = refused ? "The agent refused the gateway's credentials." : 'The agent serves no card.'
+  return fail('AGENT_UNAVAILABLE', problem, tried.join(', '))
+}

@@ -1,0 +1,179 @@
+import type { IncomingHttpHeaders } from 'node:http'
+import type { Dispatcher } from 'undici'
+import type { z } from 'zod'
+import { type Card, readCard, withoutLinksTo } from '../a2a/card.js'
+import { A2aError, checked, fail, rewritten } from '../a2a/errors.js'
+import { extensionsIn } from '../a2a/extensions.js'
+import { parseJson } from '../a2a/json.js'
+import type { SendParams, SendResult, StreamEvent, Task, TaskParams } from '../a2a/model.js'
+import type { Events } from '../a2a/operations.js'
+import { readEvents } from '../a2a/sse.js'
+import type { Discovery } from './discovery.js'
+import { type Bounds, exchange, type Incoming, networkFault, type Outgoing, timedOut, tooLong } from './exchange.js'
+import type { Link } from './link.js'
+import type { Upstream, UpstreamCall } from './upstream.js'
+import { type Forwarded, type ForwardedParams, NOT_A2A, unwrap, WIRES, write } from './wires.js'
+
+type Answer = Incoming & { readonly body?: Dispatcher.ResponseData['body'] }
+type Transport = (outgoing: Outgoing) => Promise<Answer>
+
+const ADDRESS = /(\b\d{1,3}(\.\d{1,3}){3}\b|\[[\da-f]*:[\da-f:.]+\])(:\d+)?/gi
+const escaped = (text: string): string => text.replace(/[^\w]/g, '\\$&')
+const isEventStream = (headers: IncomingHttpHeaders): boolean =>
+  /^text\/event-stream/i.test(`${headers['content-type']}`)
+
+/** An A2A agent at an HTTP address, on whichever wire it speaks. */
+export class HttpUpstream implements Upstream {
+  constructor(
+    private readonly discovery: () => Promise<Discovery>,
+    private readonly link: Link,
+    private readonly bounds: Bounds,
+  ) {}
+
+  async card(): Promise<Card> {
+    return (await this.discovery()).card
+  }
+
+  async extendedCard(call: UpstreamCall): Promise<Card> {
+    const found = await this.discovery()
+    if (!found.card.capabilities.extendedAgentCard) fail('UNSUPPORTED_OPERATION', 'This agent has no extended card.')
+    const { card } = readCard(this.resultOf(found, await this.post(found, 'extendedCard', {}, call, this.whole)))
+    return withoutLinksTo(found.hosts, card)
+  }
+
+  send(params: SendParams, call: UpstreamCall): Promise<SendResult> {
+    return this.ask('send', params, call, (wire) => wire.result)
+  }
+
+  get({ id, historyLength }: TaskParams, call: UpstreamCall): Promise<Task> {
+    return this.ask('get', { id, historyLength }, call, (wire) => wire.task)
+  }
+
+  cancel({ id, metadata }: TaskParams, call: UpstreamCall): Promise<Task> {
+    return this.ask('cancel', { id, metadata }, call, (wire) => wire.task)
+  }
+
+  stream(params: SendParams, call: UpstreamCall): Events {
+    return this.listen('stream', params, call)
+  }
+
+  subscribe({ id }: TaskParams, call: UpstreamCall): Events {
+    return this.listen('subscribe', { id }, call)
+  }
+
+  private readonly whole: Transport = (outgoing) => exchange(this.link.dispatcher, outgoing, this.bounds)
+
+  private async ask<T>(
+    operation: Forwarded,
+    params: ForwardedParams,
+    call: UpstreamCall,
+    schemaOn: (wire: (typeof WIRES)[keyof typeof WIRES]) => z.ZodType<T>,
+  ): Promise<T> {
+    const found = await this.discovery()
+    const result = this.resultOf(found, await this.post(found, operation, params, call, this.whole))
+    return checked(schemaOn(WIRES[found.endpoint.wire]), result, 'INVALID_AGENT_RESPONSE', NOT_A2A)
+  }
+
+  private async *listen(
+    operation: Forwarded,
+    params: ForwardedParams,
+    call: UpstreamCall,
+  ): AsyncGenerator<StreamEvent> {
+    const found = await this.discovery()
+    if (!found.card.capabilities.streaming) fail('UNSUPPORTED_OPERATION', 'This agent does not stream.')
+    const read = (answer: Incoming): StreamEvent =>
+      checked(WIRES[found.endpoint.wire].event, this.resultOf(found, answer), 'INVALID_AGENT_RESPONSE', NOT_A2A)
+    const stop = new AbortController()
+    const abort = (): void => stop.abort()
+    // Until the first event comments do not count as life, since the caller has been sent nothing.
+    const opening = setTimeout(() => stop.abort(timedOut(this.bounds)), this.bounds.timeoutMs)
+    if (call.signal?.aborted) abort()
+    call.signal?.addEventListener('abort', abort)
+    try {
+      const answer = await this.post(found, operation, params, call, (outgoing) => this.open(outgoing, stop.signal))
+      if (!answer.body) return yield read(answer)
+      for await (const text of readEvents(answer.body, this.bounds.maxBytes)) {
+        clearTimeout(opening)
+        yield read({ ...answer, text })
+      }
+    } catch (thrown) {
+      if (!call.signal?.aborted) throw networkFault(thrown, this.bounds)
+    } finally {
+      clearTimeout(opening)
+      call.signal?.removeEventListener('abort', abort)
+    }
+  }
+
+  /** Gives the body unread if it is a stream of events, and else as text. */
+  private async open(outgoing: Outgoing, signal: AbortSignal): Promise<Answer> {
+    outgoing.headers.accept = 'text/event-stream'
+    const options = { ...outgoing, signal, bodyTimeout: this.bounds.timeoutMs, highWaterMark: 16 * 1024 }
+    const { statusCode: status, headers, body } = await this.link.dispatcher.request(options)
+    if (status === 200 && isEventStream(headers)) return { status, headers, text: '', body }
+    const chunks: Buffer[] = []
+    let bytes = 0
+    for await (const chunk of body) {
+      bytes += chunk.length
+      if (bytes > this.bounds.maxBytes) throw tooLong(this.bounds)
+      chunks.push(chunk)
+    }
+    return { status, headers, text: Buffer.concat(chunks).toString() }
+  }
+
+  private async post(
+    found: Discovery,
+    operation: Forwarded,
+    params: ForwardedParams,
+    call: UpstreamCall,
+    transport: Transport,
+  ): Promise<Answer> {
+    const { endpoint, card } = found
+    const missing =
+      params.message &&
+      card.capabilities.extensions?.find(({ required, uri }) => required && !call.extensions.includes(uri))
+    if (missing) fail('EXTENSION_SUPPORT_REQUIRED', `This agent requires the extension ${missing.uri}.`)
+    const { version, extensionsHeader } = WIRES[endpoint.wire]
+    const [path = '/', fallback] = endpoint.paths
+    const { method, path: target, body } = write(endpoint, path, operation, params)
+    const headers: Record<string, string> = { ...(await this.link.headers()), ...call.headers, 'a2a-version': version }
+    // On HTTP+JSON too: servers of 1.0.0 know no other type, and later ones still take it.
+    headers.accept = 'application/json'
+    if (body) headers['content-type'] = 'application/json'
+    if (call.extensions.length > 0) headers[extensionsHeader] = call.extensions.join(', ')
+    const answer = await transport({ origin: endpoint.origin, path: target, method, headers, body })
+    if (fallback && [404, 405].includes(answer.status) && !/"jsonrpc"|ErrorInfo/.test(answer.text)) {
+      // No agent is at this path, so none saw the call, and sending it to the next is no retry.
+      const next = await this.post(
+        { ...found, endpoint: { ...endpoint, paths: [fallback] } },
+        operation,
+        params,
+        call,
+        transport,
+      )
+      if (next.status === 200) endpoint.paths = [fallback]
+      return next
+    }
+    call.activated.push(...extensionsIn(answer.headers))
+    return answer
+  }
+
+  private resultOf({ endpoint, hosts }: Discovery, { status, text }: Incoming): unknown {
+    if (status === 401 || status === 403) {
+      this.link.rejected()
+      fail('AGENT_UNAVAILABLE', "The agent refused the gateway's credentials.")
+    }
+    if (status !== 200 && !/"error"\s*:\s*\{/.test(text))
+      fail('AGENT_UNAVAILABLE', `The agent answered HTTP ${status}.`)
+    try {
+      return unwrap(endpoint.wire, parseJson(text, 'INVALID_AGENT_RESPONSE', "The agent's answer"))
+    } catch (thrown) {
+      if (!(thrown instanceof A2aError)) throw thrown
+      // A bare name such as `agent` is also a word, so it counts as a host only in a URL or before a port.
+      const names = hosts.map(escaped).map((name) => (name.includes('.') ? name : `(?<=//)${name}|${name}(?=:\\d)`))
+      const named = new RegExp(`(${names.join('|')})(:\\d+)?`, 'gi')
+      throw rewritten(thrown, (words) =>
+        this.link.secrets.hide(words).replace(named, '[host]').replace(ADDRESS, '[host]'),
+      )
+    }
+  }
+}

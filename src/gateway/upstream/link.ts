@@ -1,0 +1,105 @@
+import { Agent, type Dispatcher } from 'undici'
+import { z } from 'zod'
+import type { AgentConfig } from '../../core/config/gateway.js'
+import { MINUTE, SECOND } from '../../core/limits.js'
+import { causeOf } from '../../core/refusal.js'
+import { fail } from '../a2a/errors.js'
+import { Cached } from '../cached.js'
+import { exchange } from './exchange.js'
+import type { Secrets } from './secrets.js'
+
+type Credentials = Pick<AgentConfig, 'headers' | 'oauth' | 'tls'>
+
+const TOKEN_BOUNDS = { timeoutMs: 10 * SECOND, maxBytes: 64 * 1024 }
+const tokenSchema = z.object({ access_token: z.string().min(1), expires_in: z.coerce.number().default(300) })
+
+/**
+ * The connections to one agent, and the gateway's own credentials for it. They belong to the agent and to no user
+ * or session. Each agent has its own connections, so a stalled one holds up no other.
+ */
+export class Link {
+  private pool: Agent | undefined
+  private readonly granted = new Cached(
+    () => this.grant(),
+    ({ lifeMs }) => lifeMs,
+  )
+  // Read again each minute, so that a file can be replaced while the box runs.
+  private readonly current = new Cached(
+    () => this.readHeaders(),
+    () => (this.credentials.oauth ? 0 : MINUTE),
+  )
+
+  constructor(
+    private readonly credentials: Credentials,
+    readonly secrets: Secrets,
+  ) {}
+
+  get dispatcher(): Dispatcher {
+    const { cert, key, ca } = this.credentials.tls ?? {}
+    this.pool ??= new Agent({
+      // Each call has a deadline of its own.
+      headersTimeout: 0,
+      bodyTimeout: 0,
+      connect: {
+        cert: cert && this.secrets.read(cert),
+        key: key && this.secrets.read(key),
+        ca: ca && this.secrets.read(ca),
+      },
+    })
+    return this.pool
+  }
+
+  headers(): Promise<Record<string, string>> {
+    return this.current.get()
+  }
+
+  /** The agent refused the credentials: the next call gets new ones. */
+  rejected(): void {
+    this.granted.forget()
+    this.current.forget()
+  }
+
+  /** Calls in flight finish first. */
+  close(): void {
+    this.pool?.close().catch(() => {})
+  }
+
+  private async readHeaders(): Promise<Record<string, string>> {
+    const named = Object.entries(this.credentials.headers ?? {})
+    const headers = Object.fromEntries(named.map(([name, source]) => [name.toLowerCase(), this.secrets.read(source)]))
+    return this.credentials.oauth
+      ? { ...headers, authorization: `Bearer ${(await this.granted.get()).token}` }
+      : headers
+  }
+
+  /** The client credentials grant of RFC 6749, section 4.4. */
+  private async grant(): Promise<{ token: string; lifeMs: number }> {
+    // Only `readHeaders` asks for a grant, and only when there is an `oauth` block.
+    const oauth = this.credentials.oauth as NonNullable<Credentials['oauth']>
+    const id = typeof oauth.clientId === 'string' ? oauth.clientId : this.secrets.read(oauth.clientId)
+    const secret = this.secrets.read(oauth.clientSecret)
+    const headers: Record<string, string> = { 'content-type': 'application/x-www-form-urlencoded' }
+    const form = new URLSearchParams({ grant_type: 'client_credentials' })
+    if (oauth.scope) form.set('scope', oauth.scope)
+    if (oauth.audience) form.set('audience', oauth.audience)
+    if (oauth.clientAuth === 'basic') {
+      headers.authorization = `Basic ${btoa(`${encodeURIComponent(id)}:${encodeURIComponent(secret)}`)}`
+    } else {
+      form.set('client_id', id)
+      form.set('client_secret', secret)
+    }
+    const { origin, pathname, search } = new URL(oauth.tokenUrl)
+    const outgoing = { origin, path: pathname + search, method: 'POST', headers, body: form.toString() }
+    let problem: string
+    try {
+      const { status, text } = await exchange(this.dispatcher, outgoing, TOKEN_BOUNDS)
+      const grant = status === 200 ? tokenSchema.safeParse(JSON.parse(text)).data : undefined
+      if (grant) return { token: this.secrets.remember(grant.access_token), lifeMs: grant.expires_in * 0.8 * SECOND }
+      problem = `answered HTTP ${status} with no token`
+    } catch (thrown) {
+      // A syntax error quotes the answer, which may hold a token.
+      problem = thrown instanceof SyntaxError ? 'did not answer in JSON' : causeOf((thrown as Error).cause ?? thrown)
+    }
+    return fail('AGENT_UNAVAILABLE', 'The gateway cannot get a token for this agent.', `${oauth.tokenUrl}: ${problem}`)
+  }
+}

@@ -1,0 +1,40 @@
+import { readFileSync } from 'node:fs'
+import { resolve } from 'node:path'
+import type { SecretSource } from '../../core/config/gateway.js'
+import { causeOf } from '../../core/refusal.js'
+import { decodeSavedText } from '../../core/saved-text.js'
+import { fail } from '../a2a/errors.js'
+
+/** Shorter values would blank out ordinary words. */
+const SHORTEST_HIDDEN = 6
+
+/** Reads one agent's secrets, and remembers them so as to keep them out of whatever is shown. */
+export class Secrets {
+  private readonly seen = new Set<string>()
+
+  /** @param folder where relative paths start */
+  constructor(private readonly folder: string) {}
+
+  read(source: SecretSource): string {
+    try {
+      const value = 'env' in source ? process.env[source.env] : this.fileText(source.file)
+      if (!value) throw new Error('env' in source ? `the variable ${source.env} is not set` : `${source.file} is empty`)
+      return (source.prefix ?? '') + this.remember(value)
+    } catch (thrown) {
+      return fail('AGENT_UNAVAILABLE', "The gateway cannot read this agent's credentials.", causeOf(thrown))
+    }
+  }
+
+  remember(value: string): string {
+    if (value.length >= SHORTEST_HIDDEN) this.seen.add(value).add(value.replace(/^(Bearer|Basic) +(?=.{6})/i, ''))
+    return value
+  }
+
+  hide(text: string): string {
+    return [...this.seen].reduce((shown, secret) => shown.replaceAll(secret, '[secret]'), text)
+  }
+
+  private fileText(path: string): string {
+    return decodeSavedText(readFileSync(resolve(this.folder, path)), path).trim()
+  }
+}

@@ -1,0 +1,39 @@
+import type { Card } from '../a2a/card.js'
+import type { SendParams, SendResult, Task, TaskParams } from '../a2a/model.js'
+import type { Events } from '../a2a/operations.js'
+
+/** The gateway's unit of isolation: one user's one conversation with one agent. */
+export interface HostedSession {
+  readonly id: string
+  readonly user: string
+  readonly agent: string
+  /** The caller's own label for the conversation. */
+  readonly context: string
+  /** The context id that the agent sees. */
+  readonly upstreamContext: string
+}
+
+export interface UpstreamCall {
+  readonly session: HostedSession
+  /** What the gateway tells the agent about this call. None of it comes from the caller's headers. */
+  readonly headers: Readonly<Record<string, string>>
+  readonly extensions: readonly string[]
+  /** The upstream adds the extensions that the agent says it used. */
+  readonly activated: string[]
+  /** Ends a stream, without an error, when nobody listens any more. */
+  readonly signal?: AbortSignal | undefined
+}
+
+/**
+ * An agent as the gateway calls it. Ids are the agent's own, ownership has been checked, and it must answer in
+ * `session.upstreamContext`. Lists and webhooks are the gateway's work. It fails with `A2aError` or `Refused`.
+ */
+export interface Upstream {
+  card(): Promise<Card>
+  send(params: SendParams, call: UpstreamCall): Promise<SendResult>
+  get(params: TaskParams, call: UpstreamCall): Promise<Task>
+  cancel(params: TaskParams, call: UpstreamCall): Promise<Task>
+  stream?(params: SendParams, call: UpstreamCall): Events
+  subscribe?(params: TaskParams, call: UpstreamCall): Events
+  extendedCard?(call: UpstreamCall): Promise<Card>
+}

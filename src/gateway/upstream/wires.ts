@@ -1,0 +1,85 @@
+// How a call is written for an agent, and its answer read, on each wire.
+import { z } from 'zod'
+import { isObject } from '../../core/json.js'
+import { A2aError, checked, fail, reasonInDetails, reasonOfCode } from '../a2a/errors.js'
+import { legacySendResultSchema, legacyStreamEventSchema, legacyTaskSchema } from '../a2a/legacy-read.js'
+import { legacySendParams } from '../a2a/legacy-write.js'
+import { type SendParams, sendResultSchema, streamEventSchema, type TaskParams, taskSchema } from '../a2a/model.js'
+import { OPERATIONS } from '../a2a/operations.js'
+import type { Endpoint, Wire } from './discovery.js'
+
+/** The rest are answered from the gateway's own records. */
+export type Forwarded = 'send' | 'stream' | 'get' | 'cancel' | 'subscribe' | 'extendedCard'
+export type ForwardedParams = Partial<SendParams & TaskParams>
+
+interface Written {
+  readonly method: string
+  readonly path: string
+  readonly body?: string
+}
+
+const CURRENT = { result: sendResultSchema, event: streamEventSchema, task: taskSchema }
+export const WIRES = {
+  'jsonrpc-1.0': { version: '1.0', extensionsHeader: 'a2a-extensions', ...CURRENT },
+  'rest-1.0': { version: '1.0', extensionsHeader: 'a2a-extensions', ...CURRENT },
+  'jsonrpc-0.3': {
+    version: '0.3',
+    extensionsHeader: 'x-a2a-extensions',
+    result: legacySendResultSchema,
+    event: legacyStreamEventSchema,
+    task: legacyTaskSchema,
+  },
+} as const satisfies Record<Wire, object>
+
+function writeRest(base: string, tenant: string | undefined, operation: Forwarded, params: ForwardedParams): Written {
+  const [[method], template] = OPERATIONS[operation].rest
+  const { id = '', historyLength, ...rest } = params
+  const { pathname, searchParams } = new URL(base, 'http://agent')
+  if (historyLength !== undefined) searchParams.set('historyLength', String(historyLength))
+  const root = pathname.replace(/\/+$/, '') + (tenant ? `/${encodeURIComponent(tenant)}` : '')
+  const path =
+    root + template.replace('{id}', encodeURIComponent(id)) + (searchParams.size > 0 ? `?${searchParams}` : '')
+  return method === 'GET' ? { method, path } : { method, path, body: JSON.stringify(rest) }
+}
+
+export function write({ wire, tenant }: Endpoint, path: string, operation: Forwarded, given: ForwardedParams): Written {
+  if (wire === 'rest-1.0') return writeRest(path, tenant, operation, given)
+  const { method, legacy } = OPERATIONS[operation]
+  const { message } = given
+  const request =
+    wire === 'jsonrpc-1.0'
+      ? { jsonrpc: '2.0', id: 1, method, params: tenant ? { ...given, tenant } : given }
+      : {
+          jsonrpc: '2.0',
+          id: 1,
+          method: legacy?.method,
+          params: message ? legacySendParams({ ...given, message }) : given,
+        }
+  return { method: 'POST', path, body: JSON.stringify(request) }
+}
+
+const errorSchema = z.object({
+  code: z.int(),
+  message: z.string().default('The agent reported an error.'),
+  data: z.unknown().optional(),
+  details: z.unknown().optional(),
+})
+
+function agentError(wire: Wire, error: unknown): A2aError {
+  const { code, message, data, details } = checked(errorSchema, error, 'INVALID_AGENT_RESPONSE', NOT_A2A)
+  if (wire === 'rest-1.0') {
+    const reason = reasonInDetails(details) ?? (code === 400 ? 'INVALID_PARAMS' : 'INTERNAL_ERROR')
+    return new A2aError(reason, message, { data: details })
+  }
+  return new A2aError(reasonInDetails(data) ?? reasonOfCode(code), message, { code, data })
+}
+
+export const NOT_A2A = "The agent's answer is not valid A2A"
+
+/** The result inside an answer or an event. An error inside it is thrown. */
+export function unwrap(wire: Wire, json: unknown): unknown {
+  if (!isObject(json)) return fail('INVALID_AGENT_RESPONSE', `${NOT_A2A}: it is not an object.`)
+  if (json.error !== undefined && json.error !== null) throw agentError(wire, json.error)
+  if (wire === 'rest-1.0') return json
+  return json.result ?? fail('INVALID_AGENT_RESPONSE', `${NOT_A2A}: it has neither a result nor an error.`)
+}
