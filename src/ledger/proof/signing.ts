@@ -1,0 +1,46 @@
+import { createPrivateKey, createPublicKey, type KeyObject, sign, verify } from 'node:crypto'
+import { sha256 } from '../../core/digest.js'
+import { type Checkpoint, checkpointBody, ED25519, type TreeHead, type VerifierKey } from './formats.js'
+
+const PKCS8_ED25519_PREFIX = Buffer.from('302e020100300506032b657004220420', 'hex')
+
+const typed = (publicKey: Uint8Array): Buffer => Buffer.concat([Buffer.of(ED25519), publicKey])
+
+function keyIdOf(name: string, publicKey: Uint8Array): string {
+  return sha256(Buffer.concat([Buffer.from(`${name}\n`), typed(publicKey)])).slice(0, 8)
+}
+
+/** Signs the checkpoints of one log, under a key that bears the log's name. */
+export class Signer {
+  /** The public half, as a C2SP verifier key. */
+  readonly verifierKey: string
+  private readonly keyId: string
+  private readonly privateKey: KeyObject
+
+  constructor(
+    readonly origin: string,
+    seed: Uint8Array,
+  ) {
+    const key = Buffer.concat([PKCS8_ED25519_PREFIX, seed])
+    this.privateKey = createPrivateKey({ key, format: 'der', type: 'pkcs8' })
+    const publicKey = createPublicKey(this.privateKey).export({ format: 'der', type: 'spki' }).subarray(-32)
+    this.keyId = keyIdOf(origin, publicKey)
+    this.verifierKey = `${origin}+${this.keyId}+${typed(publicKey).toString('base64')}`
+  }
+
+  /** Ed25519 is deterministic, so one tree always gives the same note. */
+  sign(tree: TreeHead): string {
+    const body = checkpointBody(this.origin, tree)
+    const signature = Buffer.concat([Buffer.from(this.keyId, 'hex'), sign(null, Buffer.from(body), this.privateKey)])
+    return `${body}\n— ${this.origin} ${signature.toString('base64')}\n`
+  }
+}
+
+/** Signatures under other keys are passed over, so that witnesses can add theirs. */
+export function isSignedBy(checkpoint: Checkpoint, { name, keyId, publicKey }: VerifierKey): boolean {
+  if (keyId !== keyIdOf(name, publicKey)) return false
+  const x = Buffer.from(publicKey).toString('base64url')
+  const key = createPublicKey({ key: { kty: 'OKP', crv: 'Ed25519', x }, format: 'jwk' })
+  const own = checkpoint.signatures.filter((signature) => signature.name === name && signature.keyId === keyId)
+  return own.length > 0 && own.every(({ bytes }) => verify(null, Buffer.from(checkpoint.body), key, bytes))
+}

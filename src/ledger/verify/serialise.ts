@@ -1,0 +1,93 @@
+// The two serialisations that VLC-1 hashes. They work on the line's own tokens, because JSON.parse
+// hides a repeated member, and cannot tell 1 from 1.0.
+import { type Node, parseTree } from 'jsonc-parser'
+
+export const MAX_DEPTH = 200
+
+/** The record has no one serialisation. The message completes "Record N …". */
+export class Ambiguous extends Error {}
+
+export interface Dialect {
+  string(text: string): string
+  number(token: string): string
+  /** A text whose order is the order of the members. */
+  sortKey(name: string): string
+}
+
+/** RFC 8785, in the subset that VLC-1's checker recomputes. */
+export const JCS: Dialect = {
+  string(text) {
+    if (/\p{Cs}/u.test(text)) throw new Ambiguous('holds half of a surrogate pair')
+    return JSON.stringify(text)
+  },
+  number(token) {
+    if (/^-?\d+$/.test(token) && Number.isSafeInteger(Number(token))) return String(Number(token))
+    throw new Ambiguous('holds a number that is not a safe integer')
+  },
+  sortKey(name) {
+    if (/[\ud800-\udfff]/.test(name)) throw new Ambiguous('holds a member name with a character above U+FFFF')
+    return name
+  },
+}
+
+const hex = (code: number, digits: number): string => code.toString(16).padStart(digits, '0')
+
+/** What Python's `json.dumps` writes, with sorted keys and no spaces. */
+export const PYTHON: Dialect = {
+  string: (text) => JSON.stringify(text).replace(/[\u007f-\uffff]/g, (unit) => `\\u${hex(unit.charCodeAt(0), 4)}`),
+  number(token) {
+    if (/^-?\d+$/.test(token)) return token === '-0' ? '0' : token
+    const value = Number(token)
+    if (!Number.isFinite(value)) throw new Ambiguous('holds a number that is out of range')
+    if (Object.is(value, -0)) return '-0.0'
+    const size = Math.abs(value)
+    if (size >= 1e16 || (size > 0 && size < 1e-4)) return value.toExponential().replace(/e([+-])(\d)$/, 'e$10$2')
+    return Number.isInteger(value) ? `${value}.0` : String(value)
+  },
+  sortKey: (name) => Array.from(name, (character) => hex(character.codePointAt(0) ?? 0, 6)).join(''),
+}
+
+/** Serialises a line that is known to be JSON, leaving out the member at the path `without`. */
+export function serialise(line: string, dialect: Dialect, without: readonly string[] = []): string {
+  const write = (node: Node, [skipped, ...deeper]: readonly string[]): string => {
+    const { type, value, offset, length, children = [] } = node
+    if (type === 'string') return dialect.string(value)
+    if (type === 'number') return dialect.number(line.slice(offset, offset + length))
+    if (type === 'array') return `[${children.map((child) => write(child, [])).join(',')}]`
+    if (type !== 'object') return String(value)
+
+    const members = new Map<string, string | undefined>()
+    for (const property of children) {
+      const [{ value: name }, member] = property.children as [Node, Node]
+      const key = dialect.sortKey(name)
+      if (members.has(key)) throw new Ambiguous(`names the member ${JSON.stringify(name)} twice`)
+      const text = `${dialect.string(name)}:${write(member, name === skipped ? deeper : [])}`
+      members.set(key, name === skipped && deeper.length === 0 ? undefined : text)
+    }
+    const sorted = [...members.keys()].sort().flatMap((key) => members.get(key) ?? [])
+    return `{${sorted.join(',')}}`
+  }
+  return write(parseTree(line) as Node, without)
+}
+
+function isOrderly(value: unknown, depth: number): boolean {
+  if (typeof value === 'number') return Number.isSafeInteger(value)
+  if (typeof value !== 'object' || value === null) return true
+  if (depth > MAX_DEPTH) return false
+  if (Array.isArray(value)) return value.every((item) => isOrderly(item, depth + 1))
+  let previous = ''
+  for (const name in value) {
+    if (name < previous || /[\ud800-\udfff]/.test(name)) return false
+    if (!isOrderly((value as Record<string, unknown>)[name], depth + 1)) return false
+    previous = name
+  }
+  return true
+}
+
+/**
+ * A quick test that `line`, which parsed as `record`, is its own JCS form, as nearly every line of ours is.
+ * It is never wrongly true. Where it is false, only `serialise` can tell.
+ */
+export function isPlainlyJcs(line: string, record: object): boolean {
+  return isOrderly(record, 1) && !line.includes('\\ud') && JSON.stringify(record) === line
+}

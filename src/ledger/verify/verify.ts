@@ -1,0 +1,122 @@
+import type { Adapter } from './adapter.js'
+import { relayAttestations } from './attested.js'
+import { CoverageCheck } from './coverage.js'
+import { type Check, type Entry, type Fault, Findings } from './findings.js'
+import { type Held, HeldCheck } from './held.js'
+import { Integrity } from './integrity.js'
+import { describesOurLayout, LayoutCheck } from './layout.js'
+import { limitsOf } from './limits.js'
+import { type Bytes, SavedLines } from './lines.js'
+import { LossCheck } from './loss.js'
+import { PolicyHistoryCheck } from './policy-history.js'
+import { ReplayCheck } from './replay.js'
+
+export interface VerifyOptions {
+  readonly adapter: Adapter
+  readonly held?: Held
+  /** Policy documents by their digest. Without them no verdict is replayed. */
+  readonly policies?: Readonly<Record<string, unknown>>
+  /** Sees each record that the chain holds, in order. */
+  readonly observe?: (entry: Entry) => void
+}
+
+/** What was read. After a break in the chain, it counts only what came before. */
+export interface Tally {
+  /** The `n` of the file's first record: above 0 in a window. */
+  readonly first: number
+  readonly records: number
+  readonly events: number
+  readonly lost: number
+  readonly epochs?: number
+  readonly head: string
+  /** Absent where there were no policies to replay with. */
+  readonly replayed?: number
+  readonly checkpoint?: { readonly origin: string; readonly size: number; readonly signed: boolean }
+  readonly unattached: readonly string[]
+  readonly excluded: readonly string[]
+}
+
+export interface Report extends Tally {
+  /** No check found a fault. A level may still be low, where the adapter claims little. */
+  readonly ok: boolean
+  readonly structuralLevel: number
+  readonly attestedLevel: number
+  readonly faults: readonly Fault[]
+  /** Its place in the file, from 0. */
+  readonly firstBadRecord?: number
+  /** How the file differs from what was written, in ways that change no record. */
+  readonly resaved: readonly string[]
+  readonly requirements: ReturnType<Findings['rows']>
+  readonly doesNotEstablish: readonly string[]
+}
+
+function checksFor({ adapter, held, policies }: VerifyOptions, findings: Findings) {
+  const { integrity, loss, coverage, policy } = adapter
+  const ours = describesOurLayout(adapter)
+  if (!loss) findings.lack('L2-1', 'The adapter names no count of the records produced.')
+  if (!coverage) findings.lack('L3-1a', 'The adapter names no record that lists the sources.')
+  if (!policy) findings.lack('L4-1', 'The adapter names no digest of a policy.')
+  return {
+    loss: loss && new LossCheck(loss, integrity.end_marker?.class, findings),
+    coverage: coverage && new CoverageCheck(coverage, adapter, findings),
+    history: policy && new PolicyHistoryCheck(policy, integrity, findings),
+    layout: ours ? new LayoutCheck(findings) : undefined,
+    replay: ours && policies ? new ReplayCheck(policies, findings) : undefined,
+    held: held && new HeldCheck(held, adapter.window, findings),
+  }
+}
+
+/** Scores a log against VLC-1 in one pass, and holds it against a checkpoint. It needs no box. */
+export async function verifyLog(source: Bytes, options: VerifyOptions): Promise<Report> {
+  const { adapter, held, observe } = options
+  const findings = new Findings()
+  const integrity = new Integrity(adapter, findings)
+  const named = checksFor(options, findings)
+  const checks: Check[] = [...Object.values(named), observe && { see: observe }].filter((check) => check !== undefined)
+  const lines = new SavedLines(source)
+
+  let last: Entry | undefined
+  let events = 0
+  let intact = true
+  reading: for await (const batch of lines.batches()) {
+    for (const line of batch) {
+      const entry = integrity.admit(line)
+      intact = entry !== undefined
+      if (!entry) break reading
+      for (const check of checks) check.see(entry)
+      if (entry.isEvent) events++
+      last = entry
+    }
+  }
+  if (intact && last) for (const check of [integrity, ...checks]) check.finish?.(last)
+  else if (intact) findings.fail('L1-1', 'The file holds no records.')
+  relayAttestations(adapter, findings)
+
+  const tally: Tally = {
+    first: named.layout?.first ?? 0,
+    records: last ? last.index + 1 : 0,
+    events,
+    lost: named.loss?.lost ?? 0,
+    epochs: named.layout?.epochs,
+    head: integrity.head,
+    replayed: named.replay?.replayed,
+    checkpoint:
+      held && named.held?.matches
+        ? { origin: held.checkpoint.origin, size: held.checkpoint.size, signed: held.key !== undefined }
+        : undefined,
+    unattached: [...(named.coverage?.unattached ?? [])],
+    excluded: [...(named.coverage?.excluded ?? [])],
+  }
+  const faults = findings.faults()
+  return {
+    ok: faults.length === 0,
+    structuralLevel: findings.structuralLevel(),
+    attestedLevel: findings.attestedLevel(),
+    faults,
+    firstBadRecord: faults[0]?.record,
+    ...tally,
+    resaved: [...lines.resaved],
+    requirements: findings.rows(),
+    doesNotEstablish: limitsOf(tally),
+  }
+}
