@@ -4,14 +4,15 @@ function familyOf(address: string): 'ipv4' | 'ipv6' {
   return isIP(address) === 6 ? 'ipv6' : 'ipv4'
 }
 
-function rangesOf(ranges: readonly string[]): BlockList {
+/** A test of whether an IP address is one of these addresses or in one of these CIDR ranges. */
+export function inRanges(ranges: readonly string[]): (address: string) => boolean {
   const list = new BlockList()
   for (const range of ranges) {
     const [address = '', prefix] = range.split('/')
     if (prefix === undefined) list.addAddress(address, familyOf(address))
     else list.addSubnet(address, Number(prefix), familyOf(address))
   }
-  return list
+  return (address) => list.check(address, familyOf(address))
 }
 
 // IANA's special-purpose blocks that are not globally reachable, with multicast and the reserved block.
@@ -37,8 +38,8 @@ const SPECIAL_V4 = [
 // On an IPv6-only network, NAT64 carries every IPv4 address, so the address inside decides.
 const behindNat64 = (range: string): string => `64:ff9b::${range.replace(/\d+$/, (bits) => `${96 + Number(bits)}`)}`
 
-const ROUTABLE_V6 = rangesOf(['2000::/3', '64:ff9b::/96'])
-const SPECIAL = rangesOf([
+const isRoutableV6 = inRanges(['2000::/3', '64:ff9b::/96'])
+const isSpecial = inRanges([
   ...SPECIAL_V4,
   ...SPECIAL_V4.map(behindNat64),
   // Teredo and other protocol blocks, 6to4, and the two documentation blocks.
@@ -51,7 +52,6 @@ const SPECIAL = rangesOf([
 /** Whether an IP address is public, or in one of the `allowed` ranges. IPv4-mapped addresses are never public. */
 export function isReachable(address: string, allowed: readonly string[] = []): boolean {
   if (!isIP(address)) return false
-  const family = familyOf(address)
-  const isPublic = (family === 'ipv4' || ROUTABLE_V6.check(address, family)) && !SPECIAL.check(address, family)
-  return isPublic || rangesOf(allowed).check(address, family)
+  const isPublic = (isIP(address) === 4 || isRoutableV6(address)) && !isSpecial(address)
+  return isPublic || inRanges(allowed)(address)
 }

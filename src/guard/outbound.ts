@@ -1,6 +1,7 @@
 import { lookup } from 'node:dns/promises'
+import { once } from 'node:events'
+import type { IncomingHttpHeaders, IncomingMessage } from 'node:http'
 import { isIP, type LookupFunction, type Socket } from 'node:net'
-import type { buildConnector, Dispatcher } from 'undici'
 import { SECOND } from '../core/limits.js'
 import { errorCode } from '../core/refusal.js'
 import { isReachable } from './address.js'
@@ -54,7 +55,7 @@ export interface OutboundResponse {
   /** Where the response came from, after any redirects. */
   readonly url: string
   readonly status: number
-  readonly headers: Dispatcher.ResponseData['headers']
+  readonly headers: IncomingHttpHeaders
   readonly body: Buffer
 }
 
@@ -95,7 +96,7 @@ async function withDeadline<T>(request: OutboundRequest, work: (signal: AbortSig
 
 function transportError(cause: unknown): OutboundError {
   const code = errorCode(cause) ?? 'a broken response'
-  return /CERT|TLS|SSL|SIGNATURE/.test(code)
+  return /CERT|TLS|SSL|SIGNATURE|EPROTO/.test(code)
     ? new OutboundError('tls', `the TLS handshake failed (${code})`, { cause })
     : new OutboundError('network', `the connection failed (${code})`, { cause })
 }
@@ -119,8 +120,11 @@ async function systemResolve(hostname: string): Promise<string[]> {
 async function guardedAddresses(url: URL, guard: AddressGuard): Promise<readonly string[]> {
   const { allow, resolve = systemResolve } = guard
   const host = url.hostname.replace(/^\[|\]$/g, '')
-  const addresses = isIP(host) ? [host] : await resolve(host).catch(() => [])
-  if (addresses.length === 0) throw new OutboundError('dns', `${host} does not resolve`)
+  const unresolved = (cause?: unknown): never => {
+    throw new OutboundError('dns', `${host} does not resolve`, { cause })
+  }
+  const addresses = isIP(host) ? [host] : await resolve(host).catch(unresolved)
+  if (addresses.length === 0) unresolved()
   if (allow !== 'any' && !addresses.every((address) => isReachable(address, allow))) {
     throw new OutboundError('blocked_address', `${host} is not a public address`)
   }
@@ -135,7 +139,7 @@ async function follow(first: URL, request: OutboundRequest): Promise<OutboundRes
     const headers = url.origin === first.origin ? request.headers : { accept: request.headers?.accept ?? '*/*' }
     const response = await exchange(url, { ...request, headers })
     const { location } = response.headers
-    const moved = REDIRECTS.has(response.status) && typeof location === 'string'
+    const moved = REDIRECTS.has(response.status) && location !== undefined
     if (!moved || redirects === 0 || method !== 'GET') return response
     url = parse(location, url)
   }
@@ -152,25 +156,21 @@ function pinnedTo(addresses: readonly string[]): LookupFunction {
 async function exchange(url: URL, request: OutboundRequest): Promise<OutboundResponse> {
   const { method = 'GET', headers, body, signal, connect, maxBytes = 1024 * 1024 } = request
   const addresses = await guardedAddresses(url, request)
-  // Loaded late: most boxes never call out, and start sooner without it.
-  const { Client } = await import('undici')
+  const secure = url.protocol === 'https:'
+  const { request: send } = secure ? await import('node:https') : await import('node:http')
   signal?.throwIfAborted()
-  const injected: buildConnector.connector | undefined =
-    connect &&
-    ((_options, done) =>
-      connect(addresses, url).then(
-        (socket) => done(null, socket),
-        (error) => done(error, null),
-      ))
-  const client = new Client(url.origin, {
-    connect: injected ?? { lookup: pinnedTo(addresses), autoSelectFamily: true, signal },
-  })
+  const socket = await connect?.(addresses, url)
+  const connection = socket
+    ? { createConnection: () => socket, defaultPort: secure ? 443 : 80 }
+    : { agent: false, lookup: pinnedTo(addresses), autoSelectFamily: true }
+  // A fault after the response has begun reaches the reader of the body.
+  const sent = send(url, { method, headers, signal, ...connection }).on('error', () => {})
   try {
-    const response = await client.request({ path: url.pathname + url.search, method, headers, body, signal })
-    const bytes = await readCapped(response.body, maxBytes)
-    return { url: url.href, status: response.statusCode, headers: response.headers, body: bytes }
+    const [response] = (await once(sent.end(body), 'response')) as [IncomingMessage]
+    const bytes = await readCapped(response, maxBytes)
+    return { url: url.href, status: response.statusCode ?? 0, headers: response.headers, body: bytes }
   } finally {
-    await client.destroy()
+    sent.destroy()
   }
 }
 
