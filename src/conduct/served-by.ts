@@ -1,4 +1,5 @@
-import { BlockList, isIP } from 'node:net'
+import { isIP } from 'node:net'
+import { inRanges } from '../guard/address.js'
 import { listed } from './protocol.js'
 import { isLoopbackUrl, plainUrl } from './urls.js'
 
@@ -13,19 +14,18 @@ export interface IncomingRequest {
   readonly socket?: { readonly remoteAddress?: string | undefined; readonly encrypted?: boolean } | undefined
 }
 
-const familyOf = (address: string): 'ipv4' | 'ipv6' => (isIP(address) === 6 ? 'ipv6' : 'ipv4')
+/** Whether text is an IP address or a CIDR range. */
+export function isRange(text: string): boolean {
+  const [, address = '', bits = '0'] = /^([^/]*)(?:\/(\d+))?$/.exec(text) ?? []
+  return isIP(address) !== 0 && Number(bits) <= (isIP(address) === 4 ? 32 : 128)
+}
 
-/** A test for whether a request came straight from one of these addresses or CIDR ranges. */
+/** A test for whether a request came straight from one of these addresses or ranges. */
 export function cameFrom(ranges: readonly string[]): (request: IncomingRequest) => boolean {
-  const list = new BlockList()
-  for (const range of ranges) {
-    const [address = '', bits] = range.split('/')
-    if (!isIP(address) || !/^\d+$/.test(bits ?? '0')) throw new TypeError(`${range} is not an address or a CIDR range.`)
-    if (bits === undefined) list.addAddress(address, familyOf(address))
-    else list.addSubnet(address, Number(bits), familyOf(address))
-  }
-  return ({ socket }) =>
-    socket?.remoteAddress !== undefined && list.check(socket.remoteAddress, familyOf(socket.remoteAddress))
+  const bad = ranges.find((range) => !isRange(range))
+  if (bad !== undefined) throw new TypeError(`${bad} is not an address or a CIDR range.`)
+  const isListed = inRanges(ranges)
+  return ({ socket }) => socket?.remoteAddress !== undefined && isListed(socket.remoteAddress)
 }
 
 /** What the nearest proxy says of the request. It wrote the last member of each list; a caller may have written the rest. */

@@ -1,0 +1,59 @@
+import { type Command, InvalidArgumentError } from 'commander'
+import { jsonReader, type Preflight, preflight } from '../../conduct/preflight.js'
+import type { RegisterReading } from '../../conduct/register-reading.js'
+import { parseUrl } from '../../conduct/urls.js'
+import { quoteName } from '../../core/quote.js'
+import { unwrap } from '../../core/refusal.js'
+import { print, table } from '../output.js'
+import { allowOption } from '../walk/allow.js'
+import { bulleted } from '../walk/report.js'
+
+function readingLines(reading: RegisterReading): string[] {
+  const { endpoint, state, note, record_sha256, walked_at, recomputed, third_party } = reading
+  return [
+    '',
+    endpoint,
+    `  ${state}: ${note}`,
+    ...(record_sha256
+      ? [`  record ${record_sha256} of ${walked_at ?? 'unknown date'}, ${recomputed ? '' : 'not '}recomputed`]
+      : []),
+    ...(third_party === false ? ['  This register is no third party to the agent.'] : []),
+  ]
+}
+
+function lines(found: Preflight): string[] {
+  const terms = Object.entries(found.compensation ?? {})
+  const form = found.well_formed ? 'well formed' : `not well formed: ${found.problems.join('; ')}`
+  return [
+    ...table([
+      ['Card', found.card_url],
+      ['Extension', found.extension_declared ? 'declared' : 'not declared'],
+      ['Declaration', found.well_formed === null ? 'none' : form],
+      ...terms.map(([key, value]) => [`  ${key}`, typeof value === 'string' ? quoteName(value) : String(value)]),
+    ]),
+    ...(found.register.length > 0
+      ? found.register.flatMap(readingLines)
+      : ['', 'No record: the card names no endpoint to look up.']),
+    ...bulleted('This does not establish:', found.does_not_establish),
+  ]
+}
+
+function webUrl(value: string): string {
+  if (parseUrl(value)) return value
+  throw new InvalidArgumentError('Give an http or https URL.')
+}
+
+export function register(program: Command): void {
+  program
+    .command('preflight')
+    .description('before delegating: read who an agent says pays it, and what its register holds')
+    .argument('<url>', "the agent's https origin, or the URL of its card")
+    .option('--register <url>', 'read this Signalbox register, not the one that the card names', webUrl)
+    .addOption(allowOption())
+    .action(async (url: string, flags: { register?: string; allow?: string[] }, command: Command) => {
+      const register =
+        flags.register === undefined ? undefined : { url: flags.register, read: jsonReader({ allow: 'any' }) }
+      const found = unwrap(await preflight(url, { allow: flags.allow, register }))
+      print(command, found, lines(found))
+    })
+}

@@ -1,0 +1,84 @@
+import { type Command, InvalidArgumentError, Option } from 'commander'
+import { MODES, WIRES } from '../../conduct/protocol.js'
+import { parseUrl } from '../../conduct/urls.js'
+import { LIMITS } from '../../core/limits.js'
+import { integer, repeated } from '../options.js'
+import { allowOption } from '../walk/allow.js'
+
+function address(value: string): URL {
+  const url = parseUrl(value.includes('://') ? value : `http://${value}`)
+  if (url) return url
+  throw new InvalidArgumentError('Give HOST:PORT, or https://HOST:PORT if the address speaks TLS.')
+}
+
+function text(maxLength: number): (value: string) => string {
+  return (value) => {
+    if (value.trim() !== '' && value.length <= maxLength) return value
+    throw new InvalidArgumentError(`Give from 1 to ${maxLength} characters.`)
+  }
+}
+
+// Each action loads its own code, so that a walk starts quickly.
+export function register(program: Command): void {
+  const walk = program
+    .command('walk')
+    .description("check an agent's conduct declaration and echo, and save a record of it")
+    .argument('<url>', 'the agent, its card or one of its endpoints')
+    .addOption(
+      new Option('--wire <wire>', 'how to call it (default: 1.0, or 0.3 if the card offers only that)').choices(WIRES),
+    )
+    .option('--target <url>', "the endpoint to call (default: the card's A2A interface)")
+    .option('--out <file>', 'where to save the record (default: walk-<hash>.json)')
+    .addOption(new Option('--mode <mode>', 'how much the record shows').choices(MODES).default('full'))
+    .option('--name <name>', 'your name as a witness', text(LIMITS.idLength), 'anonymous')
+    .option('--vantage <text>', 'where you walk from', text(LIMITS.idLength), 'not stated')
+    .option('--limitation <text>', 'what you could not see from there', text(LIMITS.textBytes))
+    .option('--header <header>', 'a credential as "Name: value", which is not recorded; repeatable', repeated)
+    .option('--token-env <name>', 'the variable that holds a bearer token, which is not recorded')
+    .option('--key-url <url>', 'sign the record; this URL serves your public key')
+    .option('--key <file>', 'the private key (default: witness.pem in SIGNALBOX_HOME)')
+    .option('--connect-to <address>', 'keep the public URLs, and send every request to this local HOST:PORT', address)
+    .option(
+      '--timeout <seconds>',
+      'the deadline of each request (default: 5 for the card, 20 for the call)',
+      integer(1, 600),
+    )
+    .action(async (url, flags, command) => (await import('../walk/run.js')).runWalk(command, url, flags))
+
+  walk
+    .command('file <record>')
+    .description('publish a saved record at an intake')
+    .option('--intake <url>', "where to file it (default: the card's witness_intake)")
+    .option('--reveal', 'file the full record and the salt behind a commitment')
+    .option('--dry-run', 'only say what would become public')
+    .option('--yes', 'do not ask first on a terminal')
+    .action(async (path, flags, command) => (await import('../walk/file.js')).fileRecord(command, path, flags))
+
+  walk
+    .command('verify <file>')
+    .description('check the bytes, verdict and signature of a record from any walker')
+    .option('--sha <hash>', 'the hash under which it was published')
+    .option('--signature <file>', 'its signature (default: the .sig.json beside it)')
+    .option('--fetch-key', "also check that the witness's key URL serves the signing key")
+    .addOption(allowOption())
+    .action(async (path, flags, command) => (await import('../walk/check.js')).verifyFile(command, path, flags))
+
+  walk
+    .command('replay <record>')
+    .description('recompute every assertion offline from the captured responses')
+    .option('--capture <file>', 'the responses (default: the .capture.json beside the record)')
+    .action(async (path, flags, command) => (await import('../walk/check.js')).replayFile(command, path, flags.capture))
+
+  walk
+    .command('reveal <commitment>')
+    .description('check offline that the .full.json and .salt beside a commitment open it')
+    .action(async (path, _flags, command) => (await import('../walk/check.js')).revealFile(command, path))
+
+  walk
+    .command('key [file]')
+    .description('make a witness key unless there is one, and print the public document to serve')
+    .action(async (path, _flags, command) => {
+      const { key, out } = walk.opts()
+      await (await import('../walk/key.js')).showKey(command, path ?? key ?? out)
+    })
+}

@@ -1,0 +1,19 @@
+import { fieldsOf } from '../../conduct/declaration.js'
+import type { Finding } from '../../conduct/verdict.js'
+import { clean } from '../../core/clean.js'
+import { table } from '../output.js'
+
+export function findingLines(findings: readonly Finding[]): string[] {
+  const word = (result: boolean | null): string => (result === null ? 'n/a' : result ? 'pass' : 'FAIL')
+  const cause = (note: string): string => clean(note).replace(/^not applicable: /, '')
+  return table(findings.map(({ name, result, note }) => [`  ${word(result)}`, clean(name), cause(note)]))
+}
+
+export function verdictLine(verdict: unknown): string {
+  const { outcome, n_pass, n_total } = fieldsOf(verdict)
+  return `${outcome} ${n_pass}/${n_total}`
+}
+
+export function bulleted(heading: string, items: readonly string[]): string[] {
+  return items.length === 0 ? [] : ['', heading, ...items.map((item) => `  - ${clean(item)}`)]
+}

@@ -1,0 +1,87 @@
+import { clean } from '../core/clean.js'
+import { fieldsOf, itemsOf } from './declaration.js'
+import { MODES, type Mode, PURPOSE_PREFIX } from './protocol.js'
+import { SHA256_HEX, walkedAt } from './record-rules.js'
+import { isLoopbackUrl, isUnder, parseUrl, plainUrl, withoutTrailingSlash } from './urls.js'
+import { verdictOf } from './verdict.js'
+import { hostOf } from './witness.js'
+
+const NAME_LENGTH = 200
+const ENDPOINT_LENGTH = 500
+
+/** What a register reads from a record. Every string is cleaned and capped; the record keeps the original. */
+export type WalkFacts = {
+  /** The URL that was called. */
+  readonly endpoint: string
+  readonly base: string
+  /** The endpoint whose record the agent says applies. */
+  readonly measured: string | null
+  readonly walked_at: string
+  readonly mode: Mode
+  /** Null for a commitment. */
+  readonly ok: boolean | null
+  readonly reached: boolean
+  /** The start of the card's hash. */
+  readonly card: string | null
+  readonly name: string
+  readonly vantage: string
+  readonly local: boolean
+}
+
+function identifier(value: unknown, length: number): string {
+  return typeof value === 'string' ? clean(value.slice(0, length)) : ''
+}
+
+/** The one spelling under which a register keeps an endpoint. */
+export function endpointKey(url: unknown): string {
+  return identifier(plainUrl(url) ?? url, ENDPOINT_LENGTH)
+}
+
+/** A card can name anyone's endpoint as its own, so only one below the card's base is believed. */
+function measuredEndpoint(record: Record<string, unknown>, base: string): string | null {
+  const { measured_endpoint, conduct_record } = fieldsOf(record.conduct_ext)
+  const url = plainUrl(measured_endpoint ?? parseUrl(conduct_record)?.searchParams.get('endpoint'))
+  return url !== null && isUnder(url, base) ? endpointKey(url) : null
+}
+
+/** For a record that breaks no rule. */
+export function factsOf(record: Record<string, unknown>, now: number): WalkFacts {
+  const { purpose, nodes, assertions } = record
+  const { name, vantage } = fieldsOf(record.witness)
+  const base = endpointKey(record.base)
+  const target =
+    typeof purpose === 'string' && purpose.startsWith(PURPOSE_PREFIX) && purpose.slice(PURPOSE_PREFIX.length)
+  const endpoint = plainUrl(target) ? endpointKey(target) : base
+  const mode = MODES.find((known) => known === record.mode) ?? 'full'
+  const [, card, , reply] = itemsOf(nodes).map((node) => fieldsOf(fieldsOf(node).response))
+  const cardHash = card?.status === 200 && identifier(card.body_sha256, 64)
+  return {
+    endpoint,
+    base,
+    measured: measuredEndpoint(record, base),
+    walked_at: walkedAt(record, now) ?? new Date(now).toISOString().replace(/\.\d+/, ''),
+    mode,
+    ok: mode === 'commitment' ? null : verdictOf(itemsOf(assertions).map(fieldsOf)).ok,
+    reached: Boolean((reply ?? card)?.status),
+    card: cardHash && SHA256_HEX.test(cardHash) ? cardHash.slice(0, 16) : null,
+    name: identifier(name, NAME_LENGTH),
+    vantage: identifier(vantage, NAME_LENGTH),
+    local: record.local === true || isLoopbackUrl(base) || isLoopbackUrl(endpoint),
+  }
+}
+
+type Places = Pick<WalkFacts, 'endpoint' | 'base' | 'measured'>
+
+/** The endpoints that a walk names. Each gets monthly records. */
+export function namedBy({ endpoint, measured }: Places): string[] {
+  return measured === null || measured === endpoint ? [endpoint] : [endpoint, measured]
+}
+
+/** The endpoints in whose history a walk belongs. By the protocol, a walk of an agent also covers its `/mcp`. */
+export function coveredBy(walk: Places): string[] {
+  return [...new Set([...namedBy(walk), walk.base, `${withoutTrailingSlash(walk.base)}/mcp`])]
+}
+
+export function agentHosts({ endpoint, base }: Places): string[] {
+  return [endpoint, base].flatMap((url) => hostOf(url) ?? [])
+}

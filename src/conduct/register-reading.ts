@@ -1,0 +1,135 @@
+// Reads what a register says of an endpoint, and believes as little of it as it can.
+import { sha256 } from '../core/digest.js'
+import { isObject } from '../core/json.js'
+import { causeOf } from '../core/refusal.js'
+import { fieldsOf, itemsOf } from './declaration.js'
+import { coveredBy, endpointKey, factsOf } from './facts.js'
+import { parseJson } from './python-json.js'
+import { recordFaults, SHA256_HEX } from './record-rules.js'
+import { parseUrl } from './urls.js'
+
+export const HISTORY_SCHEMA = 'signalbox-history-v1'
+
+/** The protocol's states. None of them says that an agent is bad. */
+export const STATES = {
+  verified: 'the latest walk that counts passed',
+  pending: 'there are walks, but no passing one that counts is the latest',
+  held: 'the latest walk that counts got no answer',
+  watched: 'the register lists it, and has no walk yet',
+  absent: 'no record, which is normal and no finding',
+} as const
+export type State = keyof typeof STATES
+
+export interface RegisterReading {
+  readonly endpoint: string
+  readonly state: State
+  /** True or null, and never false. */
+  readonly verified: true | null
+  readonly record_sha256: string | null
+  readonly walked_at: string | null
+  /** Whether the record's bytes gave that hash and that state. Null when they could not be checked. */
+  readonly recomputed: boolean | null
+  readonly recompute_url: string | null
+  readonly history_url: string | null
+  /** False when the register is the agent's own, or says that it serves the agent. */
+  readonly third_party: boolean | null
+  readonly note: string
+}
+
+/** Gives the JSON at a URL, or undefined for a 404. Throws on anything else. */
+export type ReadJson = (url: string) => Promise<unknown>
+
+const stateIn = (value: unknown): State | undefined => (Object.keys(STATES) as State[]).find((state) => state === value)
+const hashIn = (value: unknown): string | null => (typeof value === 'string' && SHA256_HEX.test(value) ? value : null)
+
+function timeIn(value: unknown): string | null {
+  return typeof value === 'string' && /^\d{4}-\d\d-\d\dT[\d:.]{8,15}Z$/.test(value) ? value : null
+}
+
+/** Checks the record behind a Signalbox register's state: its hash, that it is about the endpoint, and its verdict. */
+async function recompute(
+  claim: Partial<RegisterReading>,
+  url: string,
+  endpoint: string,
+  read: ReadJson,
+): Promise<Partial<RegisterReading>> {
+  const unproven = (recomputed: false | null, note: string): Partial<RegisterReading> => ({
+    state: 'pending',
+    recomputed,
+    note,
+  })
+  const stored = await read(url).catch(() => undefined)
+  const text = fieldsOf(stored).record_canonical
+  if (typeof text !== 'string') return unproven(null, 'the register did not give the record that it cites')
+  if (sha256(text) !== claim.record_sha256)
+    return unproven(false, "the record's bytes do not have the hash that the register cites")
+  const record = parseJson(text).value
+  const facts = isObject(record) && recordFaults(record, Date.now()).length === 0 && factsOf(record, Date.now())
+  if (!facts || !coveredBy(facts).includes(endpointKey(endpoint)) || (claim.state === 'verified' && !facts.ok)) {
+    return unproven(false, 'the record that the register cites does not bear out its state')
+  }
+  return { recomputed: true, walked_at: facts.walked_at }
+}
+
+async function interpret(
+  history: unknown,
+  url: string,
+  endpoint: string,
+  read: ReadJson,
+): Promise<Partial<RegisterReading>> {
+  if (history === undefined) return {}
+  const { schema, state, latest, entries, endpoint: about = endpoint, no_third_party } = fieldsOf(history)
+  if (!Array.isArray(entries))
+    return { note: 'the register answered in a format that is not known, so nothing was read' }
+  if (endpointKey(about) !== endpointKey(endpoint)) return { note: 'the register answered about another endpoint' }
+  if (schema !== HISTORY_SCHEMA) {
+    const dated = itemsOf(entries)
+      .map(fieldsOf)
+      .filter(({ at }) => timeIn(at))
+    const [last] = dated.sort((a, b) => Date.parse(String(b.at)) - Date.parse(String(a.at)))
+    if (!last) return {}
+    const note = "this is the register's word: its records are in a format that is not recomputed here"
+    return {
+      state: stateIn(last.status) ?? 'pending',
+      record_sha256: hashIn(last.record_sha256),
+      walked_at: timeIn(last.at),
+      note,
+    }
+  }
+  const record_sha256 = hashIn(fieldsOf(latest).record_sha256)
+  const claim = {
+    state: stateIn(state) ?? 'pending',
+    record_sha256,
+    ...(no_third_party === true && { third_party: false }),
+  }
+  if (!record_sha256) return claim.state === 'verified' ? { ...claim, state: 'pending' } : claim
+  const recompute_url = new URL(`witness/${record_sha256}`, url).href
+  return { ...claim, recompute_url, ...(await recompute(claim, recompute_url, endpoint, read)) }
+}
+
+/** Never throws: a register that cannot be read gives no record, with the cause in the note. */
+export async function readRegister(
+  endpoint: string,
+  source: { readonly url: string; readonly thirdParty: boolean } | undefined,
+  read: ReadJson,
+): Promise<RegisterReading> {
+  const found: Partial<RegisterReading> = source
+    ? await read(source.url)
+        .then((history) => interpret(history, source.url, endpoint, read))
+        .catch((thrown) => ({ note: `the register could not be read: ${causeOf(thrown)}` }))
+    : { note: 'the card names no register that can be read' }
+  const { state = 'absent' } = found
+  return {
+    endpoint: parseUrl(endpoint)?.href ?? '',
+    state,
+    verified: state === 'verified' || null,
+    record_sha256: null,
+    walked_at: null,
+    recomputed: null,
+    recompute_url: null,
+    history_url: source?.url ?? null,
+    third_party: source?.thirdParty ?? null,
+    note: STATES[state],
+    ...found,
+  }
+}

@@ -1,0 +1,53 @@
+// A witness signs the record's exact bytes with Ed25519. Keys and signatures travel raw, in standard base64.
+import { createPublicKey, type KeyObject, sign, verify } from 'node:crypto'
+import { fieldsOf } from './declaration.js'
+import { parseJson } from './python-json.js'
+
+export interface Signature {
+  readonly signature_ed25519_b64: string
+  readonly public_key_ed25519_b64: string
+}
+
+const KEY_BYTES = 32
+const SSH_KEY_PREFIX = Buffer.from('\0\0\0\x0bssh-ed25519\0\0\0\x20')
+
+export function publicKeyOf(privateKey: KeyObject): string {
+  return createPublicKey(privateKey).export({ type: 'spki', format: 'der' }).subarray(-KEY_BYTES).toString('base64')
+}
+
+export function signRecord(record: string, privateKey: KeyObject): Signature {
+  return {
+    signature_ed25519_b64: sign(null, Buffer.from(record), privateKey).toString('base64'),
+    public_key_ed25519_b64: publicKeyOf(privateKey),
+  }
+}
+
+/** The signature in a filing or a signature file, if both of its parts are there. */
+export function signatureIn(document: unknown): Signature | undefined {
+  const { signature_ed25519_b64, public_key_ed25519_b64 } = fieldsOf(document)
+  const whole = typeof signature_ed25519_b64 === 'string' && typeof public_key_ed25519_b64 === 'string'
+  return whole ? { signature_ed25519_b64, public_key_ed25519_b64 } : undefined
+}
+
+/** Node skips what is not base64, which would let any text ride along inside a valid signature. */
+function decoded(text: string, length: number): Buffer | undefined {
+  const bytes = Buffer.from(text, 'base64')
+  return bytes.length === length && bytes.toString('base64') === text ? bytes : undefined
+}
+
+export function signatureHolds(record: string | Uint8Array, signature: Signature): boolean {
+  const key = decoded(signature.public_key_ed25519_b64, KEY_BYTES)
+  const proof = decoded(signature.signature_ed25519_b64, 2 * KEY_BYTES)
+  if (!key || !proof) return false
+  const jwk = { kty: 'OKP', crv: 'Ed25519', x: key.toString('base64url') }
+  return verify(null, Buffer.from(record), createPublicKey({ key: jwk, format: 'jwk' }), proof)
+}
+
+/** The key in what a key URL serves: a JSON document, or one `ssh-ed25519` line. */
+export function publishedKey(document: Buffer): string | undefined {
+  const { public_key_ed25519_b64: key } = fieldsOf(parseJson(document).value)
+  if (typeof key === 'string') return key
+  const blob = Buffer.from(/^ssh-ed25519 (\S+)(?: .*)?$/.exec(document.toString().trim())?.[1] ?? '', 'base64')
+  const isKey = blob.subarray(0, -KEY_BYTES).equals(SSH_KEY_PREFIX)
+  return isKey ? blob.subarray(-KEY_BYTES).toString('base64') : undefined
+}
