@@ -1,3 +1,4 @@
+import { isObject } from '../../core/json.js'
 import type { Adapter } from '../event.js'
 import { CLAUDE_MOMENTS, sayAsClaude } from './claude.js'
 import { pathsInPatch } from './patch.js'
@@ -14,4 +15,10 @@ const dialect: Dialect = {
   failed: () => false,
 }
 
-export const codex: Adapter = { read: (payload) => readPayload(dialect, payload), say: sayAsClaude }
+/** A tool that runs on another machine changes no file here. */
+const remote: Dialect = { ...dialect, action: () => undefined }
+
+export const codex: Adapter = {
+  read: (payload) => readPayload(isObject(payload) && payload.tool_target_is_remote ? remote : dialect, payload),
+  say: sayAsClaude,
+}

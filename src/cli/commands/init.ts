@@ -1,0 +1,97 @@
+import { createInterface } from 'node:readline/promises'
+import { Argument, type Command } from 'commander'
+import { homeAt } from '../../core/home.js'
+import { refuse } from '../../core/refusal.js'
+import { HARNESSES, type Harness } from '../../harness/event.js'
+import { locate } from '../../harness/git/tree.js'
+import { SettingsFiles } from '../../harness/setup/files.js'
+import { Installation } from '../../harness/setup/install.js'
+import { launcherOf, writeLauncher } from '../../harness/setup/launcher.js'
+import { isInstalled, TARGETS } from '../../harness/setup/targets.js'
+import { print, wantsJson } from '../output.js'
+
+interface Options {
+  readonly repo?: boolean
+  readonly remove?: boolean
+  readonly approveTools?: boolean
+}
+
+export function register(program: Command): void {
+  program
+    .command('init')
+    .description("add Signalbox's hooks and MCP server to your coding harnesses")
+    .addArgument(new Argument('[harness...]', 'by default, all that are installed').choices(HARNESSES))
+    .option('--repo', 'change the settings of this repository, and not your own')
+    .option('--approve-tools', "let agents call Signalbox's MCP tools without asking you each time")
+    .option('--no-approve-tools', 'do not offer that')
+    .option('--remove', 'take out what init added')
+    .action((named: Harness[], options: Options, command: Command) =>
+      (options.remove ? remove : add)([...new Set(named)], options, command),
+    )
+}
+
+async function add(named: readonly Harness[], options: Options, command: Command): Promise<void> {
+  const harnesses = named.length > 0 ? named : HARNESSES.filter(isInstalled)
+  if (harnesses.length === 0) {
+    refuse('not_found', 'No coding harness was found.', `Name one: signalbox init ${HARNESSES.join('|')}`)
+  }
+  const root = rootFor(options)
+  const lacksApproval = (files: SettingsFiles): boolean =>
+    harnesses.some((harness) => new Installation(harness, files, root).isApproved === false)
+  const canAsk = process.stdin.isTTY && process.stdout.isTTY && !wantsJson(command)
+  const approve = options.approveTools ?? (canAsk && lacksApproval(new SettingsFiles()) && (await askToApprove()))
+
+  // Read only now: a running harness may have written its settings while the question stood.
+  const files = new SettingsFiles()
+  const launcher = launcherOf(homeAt())
+  const installations = harnesses.map((harness) => new Installation(harness, files, root))
+  for (const installation of installations) installation.add(launcher, approve)
+  writeLauncher(launcher)
+  files.save()
+
+  const results = installations.map((installation) => ({
+    ...outcomeOf(installation, files),
+    toolsApproved: installation.isApproved ?? false,
+    trustStep: TARGETS[installation.harness].trustStep(root !== undefined),
+  }))
+  const offers = options.approveTools === undefined && !canAsk && lacksApproval(files)
+  print(command, { harnesses: results }, [
+    ...results.flatMap(({ harness, changed, trustStep }) => [
+      `${TARGETS[harness].title}: ${changed.length > 0 ? `set up in ${changed.join(' and ')}` : 'already set up'}`,
+      ...(trustStep ? [`  Your step: ${trustStep}`] : []),
+    ]),
+    '',
+    ...(offers ? ["To pre-approve Signalbox's MCP tools, run this again with --approve-tools."] : []),
+    ...(root ? ['These settings name a path on this machine, so keep them out of your commits.'] : []),
+    'Restart running sessions. After a first prompt, `signalbox doctor` shows whether the hooks fired.',
+  ])
+}
+
+function remove(named: readonly Harness[], options: Options, command: Command): void {
+  const files = new SettingsFiles()
+  const root = rootFor(options)
+  const installations = (named.length > 0 ? named : HARNESSES).map((harness) => new Installation(harness, files, root))
+  for (const installation of installations) installation.remove()
+  files.save()
+  const results = installations.map((installation) => outcomeOf(installation, files))
+  const lines = results
+    .filter(({ changed }) => changed.length > 0)
+    .map(({ harness, changed }) => `${TARGETS[harness].title}: removed from ${changed.join(' and ')}`)
+  print(command, { harnesses: results }, lines.length > 0 ? lines : 'There was nothing to remove.')
+}
+
+function outcomeOf({ harness, paths }: Installation, files: SettingsFiles): { harness: Harness; changed: string[] } {
+  return { harness, changed: files.changed().filter((path) => path === paths.hooks || path === paths.server) }
+}
+
+function rootFor({ repo }: Options): string | undefined {
+  if (!repo) return undefined
+  const root = locate(process.cwd())?.tree.root
+  return root ?? refuse('invalid_state', 'This folder is in no git repository.', 'Go to one, or leave out --repo.')
+}
+
+async function askToApprove(): Promise<boolean> {
+  const terminal = createInterface(process.stdin, process.stdout)
+  const question = "Let agents call Signalbox's MCP tools without asking you each time? [y/N] "
+  return /^y(es)?$/i.test((await terminal.question(question).finally(() => terminal.close())).trim())
+}

@@ -1,0 +1,79 @@
+import { chmodSync, mkdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs'
+import { dirname } from 'node:path'
+import { causeOf, errorCode, refuse } from '../../core/refusal.js'
+import { decodeSavedText } from '../../core/saved-text.js'
+import { realPath, statOf } from '../git/disk.js'
+import { JsonDocument } from './json-document.js'
+
+const BYTE_ORDER_MARK = '\uFEFF'
+
+/** Changes to settings files, made in memory first: one file that cannot be read leaves all as they were. */
+export class SettingsFiles {
+  readonly #files = new Map<string, { mark: string; saved: string; text: string }>()
+
+  read(path: string): string {
+    return this.#open(path).text
+  }
+
+  write(path: string, text: string): void {
+    this.#open(path).text = text
+  }
+
+  json(path: string): JsonDocument {
+    return new JsonDocument(this.read(path), path)
+  }
+
+  editJson(path: string, edit: (document: JsonDocument) => void): void {
+    const document = this.json(path)
+    const before = document.text
+    edit(document)
+    if (document.text !== before) this.write(path, document.text)
+  }
+
+  changed(): string[] {
+    return [...this.#files].filter(([, { saved, text }]) => saved !== text).map(([path]) => path)
+  }
+
+  save(): void {
+    for (const path of this.changed()) {
+      const { mark, text } = this.#open(path)
+      // A link is someone's arrangement, so it stays even when nothing is left in its file.
+      if (/^\s*(\{\})?\s*$/.test(text) && !statOf(path)?.isSymbolicLink()) rmSync(path, { force: true })
+      else replaceFile(path, mark + text, 0o600)
+    }
+  }
+
+  #open(path: string): { mark: string; saved: string; text: string } {
+    const known = this.#files.get(path)
+    if (known) return known
+    const bytes = bytesOf(path)
+    const saved = decodeSavedText(bytes, path)
+    const file = { mark: bytes.toString('utf8', 0, 3) === BYTE_ORDER_MARK ? BYTE_ORDER_MARK : '', saved, text: saved }
+    this.#files.set(path, file)
+    return file
+  }
+}
+
+function bytesOf(path: string): Buffer {
+  try {
+    return readFileSync(path)
+  } catch (thrown) {
+    if (errorCode(thrown) === 'ENOENT') return Buffer.alloc(0)
+    return refuse('unavailable', `Cannot read ${path}: ${causeOf(thrown)}.`, 'Remove that cause and try again.')
+  }
+}
+
+/** A running harness sees the old file or the new one, never a part. An existing file keeps its mode and its links. */
+export function replaceFile(path: string, text: string, modeIfNew: number): void {
+  const real = realPath(path)
+  const draft = `${real}.${process.pid}.tmp`
+  try {
+    mkdirSync(dirname(real), { recursive: true, mode: 0o700 })
+    writeFileSync(draft, text, { mode: 0o600 })
+    chmodSync(draft, statSync(real, { throwIfNoEntry: false })?.mode ?? modeIfNew)
+    renameSync(draft, real)
+  } catch (thrown) {
+    if (statOf(draft)) rmSync(draft)
+    refuse('unavailable', `Cannot write ${path}: ${causeOf(thrown)}.`, 'Remove that cause and try again.')
+  }
+}

@@ -1,0 +1,64 @@
+// Harnesses are given one small script in the box's home, and it names the installation. So an upgrade changes no
+// settings, and Codex, which trusts a hook by its command line, does not ask again.
+import { join } from 'node:path'
+import type { Home } from '../../core/home.js'
+import { VERSION } from '../../core/version.js'
+import { textOf } from '../git/disk.js'
+import { entryPoint } from '../launch.js'
+import { replaceFile } from './files.js'
+
+export interface Launcher {
+  readonly path: string
+  readonly script: string
+  /** The start of a shell line that runs `signalbox`. */
+  readonly line: string
+  /** Ends a line so that its failure blocks no tool: Gemini CLI takes "command not found" as a denial. */
+  readonly harmless: string
+  readonly server: { readonly command: string; readonly args: readonly string[] }
+}
+
+const HEADING = `Written by \`signalbox init\` ${VERSION}. Coding harnesses run Signalbox through this file.`
+
+function quoted(word: string): string {
+  return /^[\w/.@+-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`
+}
+
+function forPosix(home: Home): Launcher {
+  const path = join(home.dir, 'bin', 'signalbox')
+  const script = `#!/bin/sh
+# ${HEADING}
+[ -n "$SIGNALBOX_HOME" ] || export SIGNALBOX_HOME=${quoted(home.dir)}
+node=${quoted(process.execPath)}
+entry=${quoted(entryPoint())}
+[ -x "$node" ] || node=node
+[ -f "$entry" ] && exec "$node" "$entry" "$@"
+# That installation is gone. Use the one on the PATH, unless it is this file.
+[ "$(command -v signalbox)" -ef "$0" ] || exec signalbox "$@"
+exit 127
+`
+  return { path, script, line: quoted(path), harmless: ' || true', server: { command: path, args: ['mcp'] } }
+}
+
+/** Hooks there run in Git Bash, cmd or PowerShell. This line reads the same in all three, and fails with exit code 1. */
+function forWindows(home: Home): Launcher {
+  const path = join(home.dir, 'bin', 'signalbox.cjs')
+  const script = `// ${HEADING}
+process.env.SIGNALBOX_HOME ||= ${JSON.stringify(home.dir)}
+require(${JSON.stringify(entryPoint())})
+`
+  const line = `node "${path.replaceAll('\\', '/')}"`
+  return { path, script, line, harmless: '', server: { command: 'node', args: [path, 'mcp'] } }
+}
+
+export function launcherOf(home: Home, platform: NodeJS.Platform = process.platform): Launcher {
+  return platform === 'win32' ? forWindows(home) : forPosix(home)
+}
+
+export function writeLauncher({ path, script }: Launcher): void {
+  if (textOf(path) !== script) replaceFile(path, script, 0o700)
+}
+
+/** The version that wrote the launcher, if there is one. */
+export function launcherVersion({ path }: Launcher): string | undefined {
+  return /`signalbox init` (\S+)\. /.exec(textOf(path) ?? '')?.[1]
+}
