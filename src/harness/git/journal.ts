@@ -1,0 +1,49 @@
+// Git's log of where HEAD has been tells a commit made here from a pull, a rebase or a checkout, whoever ran it.
+import { closeSync, openSync, readSync } from 'node:fs'
+import { join } from 'node:path'
+import { attempt, stampOf, statOf } from './disk.js'
+import type { Tree } from './tree.js'
+
+export interface Doings {
+  readonly committed: boolean
+  /** Something other than a commit took HEAD elsewhere, or reset the tree to it. */
+  readonly moved: boolean
+}
+
+const MAX_READ = 1 << 20
+const ENTRY = /^([0-9a-f]{40,}) ([0-9a-f]{40,}) [^\t\n]*\t?(.*)$/gm
+
+function journalOf({ gitDir }: Tree): string {
+  return join(gitDir, 'logs', 'HEAD')
+}
+
+export function journalMark(tree: Tree): number {
+  return statOf(journalOf(tree))?.size ?? 0
+}
+
+export function doingsSince(tree: Tree, mark: number): Doings {
+  const added = Buffer.alloc(Math.min(Math.max(journalMark(tree) - mark, 0), MAX_READ))
+  const file = added.length > 0 ? attempt(() => openSync(journalOf(tree), 'r')) : undefined
+  if (file !== undefined) {
+    attempt(() => readSync(file, added, 0, added.length, mark))
+    closeSync(file)
+  }
+  const entries = [...added.toString().matchAll(ENTRY)]
+  const isCommit = (message = ''): boolean => /^commit( \((initial|amend)\))?:/.test(message)
+  return {
+    committed: entries.some(([, , , message]) => isCommit(message)),
+    moved: entries.some(([, from, to, message]) => !isCommit(message) && (from !== to || /^reset/.test(message ?? ''))),
+  }
+}
+
+/** Changes when work is stashed, or taken off the stash. */
+export function stashStamp({ commonDir }: Tree): string {
+  return stampOf(join(commonDir, 'logs', 'refs', 'stash'))
+}
+
+/** Changes when HEAD or any of these refs does. */
+export function refsStamp(tree: Tree, refs: readonly string[]): string {
+  const own = ['HEAD', 'logs/HEAD', 'reftable/tables.list'].map((file) => join(tree.gitDir, file))
+  const shared = ['packed-refs', 'reftable/tables.list', ...refs].map((file) => join(tree.commonDir, file))
+  return [...own, ...shared].map(stampOf).join()
+}

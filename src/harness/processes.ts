@@ -1,0 +1,109 @@
+// Tells which process is a hook's harness, and whether it still runs.
+import { execFile } from 'node:child_process'
+import { readlinkSync } from 'node:fs'
+import { win32 } from 'node:path'
+import { promisify } from 'node:util'
+import { SECOND } from '../core/limits.js'
+import { errorCode } from '../core/refusal.js'
+import { attempt, textOf } from './git/disk.js'
+
+/** A process for all time: a pid alone is reused. */
+export interface ProcessId {
+  readonly pid: number
+  readonly started: string
+}
+
+export interface ProcessInfo extends ProcessId {
+  readonly parentPid: number
+  /** The program's name or path. */
+  readonly program: string
+}
+
+type Table = (pid: number) => ProcessInfo | undefined
+
+/** These only stand between a harness and what it runs. */
+const GO_BETWEEN = /^-?(sh|bash|zsh|dash|ash|ksh|fish|nu|env|time|timeout|sudo|nice|np[mx]( .*)?|cmd|powershell|pwsh)$/i
+const MAX_ANCESTORS = 8
+const WINDOWS_LIST =
+  'Get-CimInstance Win32_Process | ForEach-Object { "$($_.ProcessId) $($_.ParentProcessId) R " + ' +
+  '$(if ($_.CreationDate) { $_.CreationDate.ToFileTimeUtc() } else { 0 }) + " $($_.Name)" }'
+
+function fromProc(pid: number): ProcessInfo | undefined {
+  const [, program = '', rest = ''] = /^\d+ \((.*)\) (.*)/s.exec(textOf(`/proc/${pid}/stat`) ?? '') ?? []
+  const [state, parentPid, ...fields] = rest.split(' ')
+  if (!parentPid || state === 'Z' || state === 'X') return undefined
+  // The start time counts from boot, so it means nothing without the boot's id.
+  const started = `${textOf('/proc/sys/kernel/random/boot_id')?.slice(0, 8)}:${fields[17]}`
+  return { pid, parentPid: Number(parentPid), started, program }
+}
+
+/** Every process, as `ps` or PowerShell lists them. Gives nothing if the listing fails. */
+export async function listedProcesses(): Promise<Table | undefined> {
+  const [command, args] =
+    process.platform === 'win32'
+      ? ['powershell.exe', ['-NoProfile', '-NonInteractive', '-Command', WINDOWS_LIST]]
+      : ['ps', ['-A', '-o', 'pid=,ppid=,state=,lstart=,comm=']]
+  const options = { env: { ...process.env, LC_ALL: 'C', TZ: 'UTC' }, timeout: 10 * SECOND, windowsHide: true }
+  const listing = await promisify(execFile)(command, args, options).catch(() => undefined)
+  if (!listing) return undefined
+  const rows = listing.stdout.matchAll(/^ *(\d+) +(\d+) +[^Z\s]\S* +(\d+|\w+ \w+ +\d+ [\d:]+ \d+) +(.*?)\s*$/gm)
+  const table = new Map<number, ProcessInfo>()
+  for (const [, pid, parentPid, started = '', program = ''] of rows) {
+    table.set(Number(pid), { pid: Number(pid), parentPid: Number(parentPid), started, program })
+  }
+  return (pid) => table.get(pid)
+}
+
+function processes(): Promise<Table | undefined> {
+  return process.platform === 'linux' ? Promise.resolve(fromProc) : listedProcesses()
+}
+
+/** What a hook or an MCP server says of its own process. */
+export interface Lineage {
+  readonly pid: number
+  readonly parentPid: number
+  /** The harness's process, where the harness names it. */
+  readonly harnessPid?: number
+}
+
+export interface Family {
+  readonly self: ProcessInfo
+  readonly harness?: ProcessInfo
+}
+
+/** Gives nothing for a caller whose pids mean nothing here, as in a container, or that has already left. */
+export async function familyOf({ pid, parentPid, harnessPid }: Lineage): Promise<Family | undefined> {
+  const lookUp = await processes()
+  const self = lookUp?.(pid)
+  if (!lookUp || self?.parentPid !== parentPid) return undefined
+  const nearest = (from: number, steps: number): ProcessInfo | undefined => {
+    const found = steps < MAX_ANCESTORS ? lookUp(from) : undefined
+    return found && GO_BETWEEN.test(programName(found)) ? nearest(found.parentPid, steps + 1) : found
+  }
+  return { self, harness: (harnessPid && lookUp(harnessPid)) || nearest(parentPid, 0) }
+}
+
+export function programName({ program }: ProcessInfo): string {
+  // The Windows form splits on both kinds of slash.
+  return win32.basename(program).replace(/\.exe$/i, '')
+}
+
+/** The file that a process runs, where the system tells. */
+export function executableOf({ pid, program }: ProcessInfo): string | undefined {
+  return program.startsWith('/') ? program : attempt(() => readlinkSync(`/proc/${pid}/exe`))
+}
+
+/** Whether any process has this pid. It starts no program, but cannot see that a pid was reused. */
+function pidInUse(pid: number): boolean {
+  try {
+    return process.kill(pid, 0)
+  } catch (thrown) {
+    return errorCode(thrown) !== 'ESRCH'
+  }
+}
+
+/** Linux makes the thorough check free. Elsewhere it takes a listing of all processes, so it is made on request. */
+export async function runningCheck(thorough: boolean): Promise<(id: ProcessId) => boolean> {
+  const lookUp = thorough || process.platform === 'linux' ? await processes() : undefined
+  return ({ pid, started }) => (lookUp ? lookUp(pid)?.started === started : pidInUse(pid))
+}

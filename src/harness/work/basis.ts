@@ -1,0 +1,38 @@
+import { z } from 'zod'
+import { attempt } from '../git/disk.js'
+
+const editSchema = z.object({
+  sure: z.boolean(),
+  /** What the file held before the session's first change to it, and after its last. */
+  before: z.string().optional(),
+  after: z.string(),
+  /** HEAD, its branch and its journal when the change was last seen uncommitted. */
+  head: z.string().optional(),
+  branch: z.string().optional(),
+  journal: z.number(),
+})
+
+const commitSchema = z.object({
+  /** Absent for a commit on a detached HEAD. */
+  branch: z.string().optional(),
+  /** A commit without the session's changes, and one with them. */
+  base: z.string(),
+  tip: z.string(),
+})
+
+const basisSchema = z.object({
+  root: z.string(),
+  file: z.string(),
+  edit: editSchema.optional(),
+  commit: commitSchema.optional(),
+})
+
+/** Why a session claims a file: an uncommitted change, a committed one, or both. With neither, the claim is over. */
+export type Basis = Readonly<z.infer<typeof basisSchema>>
+export type Edit = z.infer<typeof editSchema>
+export type Commit = z.infer<typeof commitSchema>
+
+/** A claim that an agent announced has no basis, and git cannot end it. */
+export function readBasis(stored: string | undefined): Basis | undefined {
+  return basisSchema.safeParse(attempt(() => JSON.parse(stored ?? ''))).data
+}

@@ -1,0 +1,146 @@
+import { HOUR } from '../../core/limits.js'
+import type { ToolCall } from '../event.js'
+import { journalMark } from '../git/journal.js'
+import type { Tree, TreeFile } from '../git/tree.js'
+import { contentOf } from './fingerprint.js'
+import { pathOf, type Reach } from './reach.js'
+import { differenceFrom, type Snapshot, takeSnapshot } from './snapshot.js'
+
+/** A file that a session's own tool call changed. */
+export interface Change extends TreeFile {
+  /** False when the change may be someone else's, or is one of very many. */
+  readonly sure: boolean
+  /** What the file held before, where that is known. */
+  readonly before?: string
+  /** HEAD and its journal as the call found them, for a call that may also have committed. */
+  readonly head?: string
+  readonly journal: number
+}
+
+interface Call {
+  readonly session: string
+  readonly subagent?: string
+  readonly id?: string
+  readonly signature: string
+  readonly reach: Reach
+  readonly began: number
+  readonly contents: ReadonlyMap<string, string>
+  readonly snapshots: Promise<Snapshot[]>
+  ended?: number
+}
+
+/** A call that the user refused has no end. */
+const LONGEST_CALL = HOUR
+const MAX_CALLS = 5000
+
+/** The tool calls under way on this machine. It tells which changes on disk are each call's own. */
+export class ToolCalls {
+  #calls: Call[] = []
+
+  /** `bulk` gives the number of files past which one command's changes are a sweep, such as a formatter's. */
+  constructor(private readonly bulk: () => number) {}
+
+  /** Resolves once the tool may run without hiding its changes from us. */
+  async begin(session: string, tool: ToolCall, reach: Reach, subagent?: string): Promise<void> {
+    const signature = JSON.stringify(tool.action)
+    this.#end((call) => call.session === session && call.signature === signature && call.id === tool.id)
+    const contents = new Map(reach.files.map(pathOf).map((path) => [path, contentOf(path)]))
+    const snapshots = Promise.all(reach.searched.map(takeSnapshot)).then((all) => all.flatMap((one) => one ?? []))
+    this.#calls.push({
+      session,
+      subagent,
+      id: tool.id,
+      signature,
+      reach,
+      began: performance.now(),
+      contents,
+      snapshots,
+    })
+    await snapshots
+  }
+
+  async finish(session: string, tool: ToolCall, reach: Reach): Promise<Change[]> {
+    const signature = JSON.stringify(tool.action)
+    const open = this.#calls.filter((call) => call.session === session && call.ended === undefined)
+    const call =
+      open.find(({ id, signature: its }) => id === tool.id && its === signature) ??
+      open.find(({ id }) => id !== undefined && id === tool.id) ??
+      open.find(({ signature: its }) => its === signature)
+    const isEdit = tool.action.kind === 'edit'
+    try {
+      if (isEdit && tool.failed) return []
+      if (call) return await this.#changesOf(call, isEdit)
+      // The box did not see it begin. An edit tool that succeeded wrote its file; of a command, one cannot be sure.
+      return tool.failed ? [] : reach.files.map((file) => ({ ...file, sure: isEdit, journal: journalMark(file.tree) }))
+    } finally {
+      this.#end((other) => other === call)
+    }
+  }
+
+  /** At the end of a turn, the calls that never finished were refused or interrupted. A subagent's may go on. */
+  abandon(session: string): void {
+    this.#end((call) => call.session === session && call.subagent === undefined)
+  }
+
+  /** Whether a command is now moving this tree's files about, as in `git stash && npm test && git stash pop`. */
+  isMoving(tree: Tree): boolean {
+    return this.#calls.some((call) => call.ended === undefined && movesIn(call, tree))
+  }
+
+  async #changesOf(call: Call, isEdit: boolean): Promise<Change[]> {
+    const snapshots = await call.snapshots
+    const differences = await Promise.all(snapshots.map(async (from) => ({ from, ...(await differenceFrom(from)) })))
+    const beside = this.#calls.filter((other) => other !== call && (other.ended ?? Infinity) > call.began)
+    const peers = beside.filter(({ session }) => session !== call.session).map(({ reach }) => reach)
+    const changes = new Map<string, Change>()
+
+    for (const { from, files, moved } of differences) {
+      const { tree, head, journal } = from
+      const amidMove = moved || [call, ...beside].some((other) => movesIn(other, tree))
+      for (const file of files) {
+        const path = pathOf({ tree, file })
+        const sure = judge(path, call.reach, peers)
+        const before = from.dirty.get(file)?.content
+        if (!amidMove && sure !== undefined) changes.set(path, { tree, file, sure, before, head, journal })
+        // Without the old HEAD, only what stays uncommitted will count, and nothing that the move brought.
+        if (amidMove && call.reach.targets(path)) changes.set(path, { tree, file, sure: false, before, journal })
+      }
+    }
+    for (const file of call.reach.files) {
+      const path = pathOf(file)
+      const before = call.contents.get(path)
+      if (before === contentOf(path)) continue
+      const sure = isEdit || judge(path, call.reach, peers) === true
+      changes.set(path, { ...file, journal: journalMark(file.tree), ...changes.get(path), sure, before })
+    }
+    const isBulk = !isEdit && changes.size > this.bulk()
+    return [...changes.values()].map((change) => (isBulk ? { ...change, sure: false } : change))
+  }
+
+  /** An ended call is kept for as long as one that ran beside it is open. */
+  #end(isOver: (call: Call) => boolean): void {
+    const now = performance.now()
+    for (const call of this.#calls) {
+      if (call.ended === undefined && (isOver(call) || now - call.began > LONGEST_CALL)) call.ended = now
+    }
+    const oldest = this.#calls.find(({ ended, reach }) => ended === undefined && reach.trees.length > 0)?.began ?? now
+    this.#calls = this.#calls.filter(({ ended }) => ended === undefined || ended > oldest).slice(-MAX_CALLS)
+  }
+}
+
+function movesIn({ reach }: Call, { root }: Tree): boolean {
+  return reach.moves && reach.trees.some((tree) => tree.root === root)
+}
+
+/**
+ * A file changed while a command ran. Was it the command? True: it named the file, and no peer did.
+ * False: it may have been. Nothing: it was a peer or a person.
+ */
+function judge(path: string, own: Reach, peers: readonly Reach[]): boolean | undefined {
+  const peerTargets = peers.some((peer) => peer.targets(path))
+  if (own.targets(path)) return !peerTargets
+  if (!own.open || peerTargets) return undefined
+  const peerMentions = peers.some((peer) => peer.mentions(path))
+  if (own.mentions(path)) return !peerMentions
+  return peerMentions ? undefined : false
+}

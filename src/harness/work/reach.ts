@@ -1,0 +1,80 @@
+import { dirname, join, sep } from 'node:path'
+import picomatch from 'picomatch'
+import type { Action } from '../event.js'
+import { realPath, statOf } from '../git/disk.js'
+import { locate, type Tree, type TreeFile } from '../git/tree.js'
+import { effectsOf, onlyReads } from '../shell/effects.js'
+
+/** What a tool call may do to working trees, judged before it runs. */
+export interface Reach {
+  /** The files that it is certain to write. */
+  readonly files: readonly TreeFile[]
+  /** The trees in which it may change other files too. */
+  readonly searched: readonly Tree[]
+  /** Every tree that it works in. */
+  readonly trees: readonly Tree[]
+  /** It may write files that it does not name. */
+  readonly open: boolean
+  readonly moves: boolean
+  /** Whether it says that it writes this real path. */
+  targets(path: string): boolean
+  /** Whether it gives this real path to a program that may write it. */
+  mentions(path: string): boolean
+}
+
+const MAX_TREES = 4
+const GLOB = /[*?{[]/
+
+export function pathOf({ tree, file }: TreeFile): string {
+  return join(tree.root, file)
+}
+
+/** Gives nothing for a call that changes neither files nor git. */
+export function reachOf(action: Action): Reach | undefined {
+  if (action.kind === 'other') return undefined
+  if (action.kind === 'edit') {
+    const files = filesAmong(action.paths)
+    const paths = new Set(files.map(pathOf))
+    const named = { targets: (path: string) => paths.has(path), mentions: () => false }
+    return { files, searched: [], trees: treesOf(files), open: false, moves: false, ...named }
+  }
+  const effects = effectsOf(action.command, action.cwd)
+  if (onlyReads(effects)) return undefined
+  const targets = [...effects.targets].map(realPath)
+  // Brackets in the name of a file that exists, as in app/[id]/page.tsx, are no glob.
+  const isGlob = (path: string): boolean => GLOB.test(path) && !statOf(path) && !/^[^*?{]*$/.test(path)
+  const globs = targets.filter(isGlob)
+  const files = filesAmong(targets.filter((path) => !isGlob(path)))
+  const trees = treesOf([...files, ...[...targets, ...effects.folders].flatMap((path) => locate(path) ?? [])])
+  // A new name may become a folder, as with `cp -r`. A line that commits needs HEAD as it was.
+  const plain = targets.every((path) => statOf(path)?.isFile()) && (targets.length === 0 || !effects.records)
+  const matchesGlob = picomatch(globs.map(withSlashes), { dot: true, noextglob: true, nonegate: true })
+  let mentioned: Set<string> | undefined
+  return {
+    files,
+    searched: effects.open || !plain ? trees.slice(0, MAX_TREES) : [],
+    trees,
+    open: effects.open,
+    moves: effects.moves,
+    targets: (path) =>
+      targets.some((target) => `${path}${sep}`.startsWith(target + sep)) || matchesGlob(withSlashes(path)),
+    mentions(path) {
+      mentioned ??= new Set([...effects.mentions].map(realPath))
+      return mentioned.has(path)
+    },
+  }
+}
+
+function withSlashes(path: string): string {
+  return path.replaceAll(sep, '/')
+}
+
+function filesAmong(paths: readonly string[]): TreeFile[] {
+  const possible = paths.filter((path) => !statOf(path)?.isDirectory() && !statOf(dirname(path))?.isFile())
+  const files = possible.flatMap((path) => locate(path) ?? []).filter(({ file }) => file !== '')
+  return [...new Map(files.map((found) => [pathOf(found), found])).values()]
+}
+
+function treesOf(files: readonly TreeFile[]): Tree[] {
+  return [...new Map(files.map(({ tree }) => [tree.root, tree])).values()]
+}

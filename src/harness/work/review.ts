@@ -1,0 +1,135 @@
+// Asks git what became of claimed changes: still there, reverted, committed or merged.
+import { join } from 'node:path'
+import { stampOf } from '../git/disk.js'
+import { EMPTY_TREE, heldBy, objectIds, TRUNKS } from '../git/history.js'
+import { doingsSince, journalMark, refsStamp } from '../git/journal.js'
+import { branchOf } from '../git/place.js'
+import { statusOf } from '../git/status.js'
+import type { Tree } from '../git/tree.js'
+import type { Basis, Commit, Edit } from './basis.js'
+import { contentOf } from './fingerprint.js'
+
+const refOf = (branch: string): string => `refs/heads/${branch}`
+
+/** While this stays the same, a review would find nothing new. It starts no process. */
+export function reviewStamp(tree: Tree, bases: readonly Basis[]): string {
+  const branches = new Set(bases.flatMap(({ edit, commit }) => [edit?.branch ?? [], commit?.branch ?? []].flat()))
+  const refs = [...[...branches].map(refOf), ...(bases.some(({ commit }) => commit) ? TRUNKS : [])]
+  return [refsStamp(tree, refs), ...bases.map(({ file, edit }) => (edit ? stampOf(join(tree.root, file)) : ''))].join()
+}
+
+/** The same bases, brought up to date. Where git cannot answer, they stand. */
+export async function review(tree: Tree, bases: readonly Basis[]): Promise<Basis[]> {
+  return reviewCommits(tree, await reviewEdits(tree, bases))
+}
+
+async function reviewEdits(tree: Tree, bases: readonly Basis[]): Promise<Basis[]> {
+  const edited = bases.flatMap(({ file, edit }) => (edit ? [{ file, edit }] : []))
+  if (edited.length === 0) return [...bases]
+  const journal = journalMark(tree)
+  const files = edited.map(({ file }) => file)
+  const [status, branch] = await Promise.all([statusOf(tree, files), branchOf(tree)])
+  const head = status?.head ?? EMPTY_TREE
+
+  // The commit may be on the branch that the agent has since left, or on a new one.
+  const tipsOf = (edit: Edit): { name: string; branch?: string }[] => [
+    ...(edit.branch !== undefined && edit.branch !== branch ? [{ name: refOf(edit.branch), branch: edit.branch }] : []),
+    { name: head, branch },
+  ]
+  const names = edited
+    .filter(({ edit }) => edit.head !== undefined && (edit.head !== head || edit.branch !== branch))
+    .flatMap(({ file, edit }) => [
+      `${edit.head}:${file}`,
+      ...tipsOf(edit).flatMap(({ name }) => [name, `${name}:${file}`]),
+    ])
+  const ids = status && names.length > 0 ? await objectIds(tree, names) : new Map<string, string>()
+
+  return bases.map((basis) => {
+    const { file, edit } = basis
+    if (!edit) return basis
+    const content = contentOf(join(tree.root, file))
+    if (!status || !ids) return content === edit.before ? { ...basis, edit: undefined } : basis
+    const isDirty = status.dirty.has(file)
+    const holder = tipsOf(edit).find(({ name }) => {
+      const committed = ids.get(`${name}:${file}`)
+      if (!ids.get(name) || committed === undefined || committed === ids.get(`${edit.head}:${file}`)) return false
+      // A commit hook or a change of line endings may have altered it on the way in.
+      return committed === edit.after || (!isDirty && doingsSince(tree, edit.journal).committed)
+    })
+    if (holder) {
+      const base = basis.commit?.branch === holder.branch ? basis.commit?.base : undefined
+      const commit = { branch: holder.branch, base: base ?? edit.head ?? EMPTY_TREE, tip: ids.get(holder.name) ?? head }
+      return { ...basis, edit: undefined, commit }
+    }
+    const stands = isDirty && content !== edit.before
+    return { ...basis, edit: stands ? { ...edit, head, branch, journal } : undefined }
+  })
+}
+
+async function reviewCommits(tree: Tree, bases: Basis[]): Promise<Basis[]> {
+  const groups = groupCommits(bases)
+  if (groups.length === 0) return bases
+  const tipName = ({ branch, tip }: Commit): string => (branch === undefined ? tip : refOf(branch))
+  const names = groups.flatMap(({ commit, files }) => [
+    tipName(commit),
+    ...files.flatMap((file) => [`${commit.base}:${file}`, `${tipName(commit)}:${file}`]),
+  ])
+  const [ids, current] = await Promise.all([objectIds(tree, ['HEAD', ...TRUNKS, ...names]), branchOf(tree)])
+  if (!ids) return bases
+
+  const standing = new Map<string, Commit>()
+  for (const { commit, files } of groups) {
+    const name = tipName(commit)
+    const tip = ids.get(name)
+    if (!tip) {
+      const renamed = current !== undefined && !TRUNKS.includes(refOf(current)) && ids.get('HEAD') === commit.tip
+      for (const file of renamed ? files : []) standing.set(file, { ...commit, branch: current })
+      continue
+    }
+    const unreverted = files.filter((file) => ids.get(`${name}:${file}`) !== ids.get(`${commit.base}:${file}`))
+    const trunks = TRUNKS.filter((ref) => ref !== name).map((ref) => ids.get(ref))
+    const unmerged = await notHeld({ ...commit, tip }, tree, unreverted, tree, trunks)
+    for (const file of unmerged) standing.set(file, { ...commit, tip })
+  }
+  return bases.map((basis) => ({ ...basis, commit: standing.get(basis.file) }))
+}
+
+/** Those of a peer's committed files whose changes `viewer` already has, on its own branch or on a trunk it fetched. */
+export async function alreadyIn(viewer: Tree, owner: Tree, bases: readonly Basis[]): Promise<string[]> {
+  const refs = ['HEAD', ...TRUNKS.filter((ref) => ref.startsWith('refs/remotes/'))]
+  const targets = [...((await objectIds(viewer, refs))?.values() ?? [])]
+  const held: string[] = []
+  for (const { commit, files } of groupCommits(bases)) {
+    const missing = new Set(await notHeld(commit, owner, files, viewer, targets))
+    held.push(...files.filter((file) => !missing.has(file)))
+  }
+  return held
+}
+
+async function notHeld(
+  { base, tip }: Commit,
+  owner: Tree,
+  files: readonly string[],
+  tree: Tree,
+  targets: readonly (string | undefined)[],
+): Promise<readonly string[]> {
+  let left = files
+  for (const target of new Set(targets)) {
+    if (!target || left.length === 0) continue
+    const held = new Set(await heldBy({ tree: owner, base, tip, files: left }, tree, target))
+    left = left.filter((file) => !held.has(file))
+  }
+  return left
+}
+
+function groupCommits(bases: readonly Basis[]): { commit: Commit; files: string[] }[] {
+  const groups = new Map<string, { commit: Commit; files: string[] }>()
+  for (const { commit, file } of bases) {
+    if (!commit) continue
+    const key = `${commit.branch} ${commit.base} ${commit.tip}`
+    const group = groups.get(key) ?? { commit, files: [] }
+    groups.set(key, group)
+    group.files.push(file)
+  }
+  return [...groups.values()]
+}

@@ -1,0 +1,71 @@
+// Finds what changed in a working tree while a shell command ran, by looking before and after.
+import { join } from 'node:path'
+import { setImmediate as breathe } from 'node:timers/promises'
+import { stampOf, statOf } from '../git/disk.js'
+import { EMPTY_TREE, filesChanged } from '../git/history.js'
+import { doingsSince, journalMark, stashStamp } from '../git/journal.js'
+import { statusOf } from '../git/status.js'
+import { isMidMove, type Tree } from '../git/tree.js'
+import { contentOf } from './fingerprint.js'
+
+/** Past this many dirty files, the rest are known by their stamps alone. */
+const MAX_HASHED = 1000
+/** The kernel stamps files from a clock that may run a tick behind. */
+const CLOCK_SLACK_MS = 20
+
+export interface Snapshot {
+  readonly tree: Tree
+  readonly at: number
+  readonly head: string
+  readonly journal: number
+  readonly stash: string
+  readonly midMove: boolean
+  readonly dirty: ReadonlyMap<string, { readonly stamp: string; readonly content?: string }>
+}
+
+export interface Difference {
+  readonly files: readonly string[]
+  /** Git moved files meanwhile, so a change need not be anyone's own work. */
+  readonly moved: boolean
+}
+
+export async function takeSnapshot(tree: Tree): Promise<Snapshot | undefined> {
+  const marks = { at: Date.now(), journal: journalMark(tree), stash: stashStamp(tree), midMove: isMidMove(tree) }
+  const status = await statusOf(tree)
+  if (!status) return undefined
+  const dirty = new Map<string, { stamp: string; content?: string }>()
+  for (const file of status.dirty) {
+    const path = join(tree.root, file)
+    dirty.set(file, { stamp: stampOf(path), content: dirty.size < MAX_HASHED ? contentOf(path) : undefined })
+    if (dirty.size % 100 === 0) await breathe()
+  }
+  return { tree, ...marks, head: status.head ?? EMPTY_TREE, dirty }
+}
+
+export async function differenceFrom(before: Snapshot): Promise<Difference> {
+  const { tree } = before
+  const status = await statusOf(tree)
+  if (!status) return { files: [], moved: false }
+  const head = status.head ?? EMPTY_TREE
+  const { committed, moved } = doingsSince(tree, before.journal)
+  // What the command changed and committed in one go is no longer dirty.
+  const inCommits = head === before.head ? [] : await filesChanged(tree, before.head, head)
+  return {
+    files: [...new Set([...status.dirty, ...inCommits])].filter((file) => wasChanged(before, file)),
+    moved:
+      moved ||
+      (head !== before.head && !committed) ||
+      stashStamp(tree) !== before.stash ||
+      isMidMove(tree) !== before.midMove,
+  }
+}
+
+function wasChanged({ tree, dirty, at }: Snapshot, file: string): boolean {
+  const path = join(tree.root, file)
+  const known = dirty.get(file)
+  if (known) return known.stamp !== stampOf(path) && known.content !== contentOf(path)
+  // A file can turn dirty unwritten: it stops being ignored, or the index changes under it.
+  const written = statOf(path)?.ctimeMs
+  const inWholeSeconds = written !== undefined && written % 1000 === 0
+  return written === undefined || written >= at - (inWholeSeconds ? 2000 : CLOCK_SLACK_MS)
+}
