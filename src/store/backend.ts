@@ -1,0 +1,44 @@
+import { Refused, refusal } from '../core/refusal.js'
+
+export type Dialect = 'sqlite' | 'postgres'
+
+export interface Query {
+  readonly sql: string
+  readonly parameters: readonly unknown[]
+  /** The same text will run again, so its plan is worth keeping. */
+  readonly reusable?: boolean
+}
+
+export interface Result {
+  readonly rows: unknown[]
+  readonly changes: number
+}
+
+export type Execute = (query: Query) => Result | Promise<Result>
+
+export interface OpenTransaction {
+  readonly execute: Execute
+  /** Resolves once the change is on disk. Other replicas are told the topics. */
+  commit(topics: readonly string[]): Promise<void>
+  rollback(): Promise<void>
+}
+
+/** What differs between SQLite and PostgreSQL. Everything above this interface is written once. */
+export interface Backend {
+  readonly dialect: Dialect
+  /** Sees committed rows only. */
+  readonly read: Execute
+  /** Begins a transaction that holds the one write lock, against every replica. */
+  begin(): Promise<OpenTransaction>
+  /** Clears the copies of old rows that the database keeps for itself, where we can. */
+  scrub?(): void
+  close(): Promise<void>
+}
+
+/** The database cannot be reached or cannot take writes. A write that ends so may or may not have been stored. */
+export class StoreUnavailable extends Refused {
+  constructor(cause: unknown) {
+    const remediate = 'Try again shortly. Sending the same messageId again is safe.'
+    super(refusal('unavailable', 'The database is not available.', remediate, { retryAfterSeconds: 1 }), { cause })
+  }
+}

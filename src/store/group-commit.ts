@@ -1,0 +1,84 @@
+import { setImmediate as nextTurn } from 'node:timers/promises'
+import { type Execute, StoreUnavailable } from './backend.js'
+import type { Store } from './store.js'
+import type { Transaction } from './transaction.js'
+
+const STEPS_PER_COMMIT = 256
+
+interface Entry<Tx> {
+  readonly step: (transaction: Tx) => Promise<unknown>
+  readonly resolve: (value: unknown) => void
+  readonly reject: (thrown: unknown) => void
+}
+
+/**
+ * Runs many steps in one transaction, so that they share one sync to disk.
+ *
+ * A step touches the store and nothing else, because it may run again: when one fails after it has written, the
+ * transaction is rolled back and its neighbours run anew without it. That spares every step a savepoint.
+ */
+export class GroupCommit<Tx extends Transaction> {
+  private readonly queue: Entry<Tx>[] = []
+  private draining?: Promise<void>
+
+  constructor(
+    private readonly store: Store,
+    private readonly open: (execute: Execute) => Promise<Tx>,
+  ) {}
+
+  /** Settles once the step's transaction is on disk. */
+  run<T>(step: (transaction: Tx) => Promise<T>): Promise<T> {
+    return new Promise<T>((resolve, reject) => {
+      this.queue.push({ step, resolve: resolve as (value: unknown) => void, reject })
+      this.draining ??= this.drain()
+    })
+  }
+
+  async idle(): Promise<void> {
+    await this.draining
+  }
+
+  private async drain(): Promise<void> {
+    while (this.queue.length > 0) {
+      // Lets every request that has already arrived join this group.
+      await nextTurn()
+      const group = this.queue.splice(0, STEPS_PER_COMMIT)
+      try {
+        await this.commit(group)
+      } catch (thrown) {
+        for (const entry of group) entry.reject(thrown)
+      }
+    }
+    this.draining = undefined
+  }
+
+  private async commit(group: Entry<Tx>[]): Promise<void> {
+    let spoiler: Entry<Tx> | undefined
+    const outcomes: (() => void)[] = []
+    try {
+      await this.store.transact(this.open, async (transaction) => {
+        for (const entry of group) {
+          const effectsBefore = transaction.effects
+          try {
+            const value = await entry.step(transaction)
+            if (transaction.fault) throw transaction.fault.thrown
+            outcomes.push(() => entry.resolve(value))
+          } catch (thrown) {
+            if (thrown instanceof StoreUnavailable) throw thrown
+            if (transaction.fault || transaction.effects > effectsBefore) {
+              spoiler = entry
+              throw thrown
+            }
+            outcomes.push(() => entry.reject(thrown))
+          }
+        }
+      })
+    } catch (thrown) {
+      if (!spoiler) throw thrown
+      spoiler.reject(thrown)
+      this.queue.unshift(...group.filter((entry) => entry !== spoiler))
+      return
+    }
+    for (const settle of outcomes) settle()
+  }
+}

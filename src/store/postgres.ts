@@ -1,0 +1,122 @@
+import pg from 'pg'
+import { newId } from '../core/ids.js'
+import { SECOND } from '../core/limits.js'
+import { type Backend, type Execute, type OpenTransaction, StoreUnavailable } from './backend.js'
+import { listenForWakeups, notifications } from './postgres-listener.js'
+import type { Wakeups } from './wakeups.js'
+
+/** Connection faults, exhausted resources, shutdowns, time-outs, and a standby that takes no writes. */
+const UNAVAILABLE = /^(08|28|3D|53|57|58|55P03|25P03|25006)/
+
+// An advisory lock rather than a row's: it also guards migration, before any table exists.
+const BEGIN = "begin; select pg_advisory_xact_lock(hashtext('signalbox'), hashtext(current_schema()))"
+
+// Sent as statements, since the URL's own `options` would replace start-up options.
+const SESSION_SETTINGS = `
+  set lock_timeout = '8s';
+  set idle_in_transaction_session_timeout = '5s';
+  select set_config('synchronous_commit', 'on', false) where current_setting('synchronous_commit') = 'off'`
+
+export function connectionOptions(url: string): pg.ClientConfig {
+  return {
+    connectionString: url,
+    application_name: 'signalbox',
+    connectionTimeoutMillis: 3 * SECOND,
+    // The server's time-outs cannot reach us over a half-open connection.
+    query_timeout: 10 * SECOND,
+    keepAlive: true,
+    types: {
+      getTypeParser: (type, format) =>
+        type === pg.types.builtins.INT8 ? Number : pg.types.getTypeParser(type, format),
+    } as pg.CustomTypesConfig,
+  }
+}
+
+function translate(thrown: unknown): unknown {
+  const isFaultOfQuery = thrown instanceof pg.DatabaseError && !UNAVAILABLE.test(thrown.code ?? '')
+  return isFaultOfQuery ? thrown : new StoreUnavailable(thrown)
+}
+
+const statementNames = new Map<string, string>()
+
+function nameOf(sql: string): string {
+  const name = statementNames.get(sql) ?? `s${statementNames.size}`
+  statementNames.set(sql, name)
+  return name
+}
+
+export function executorOf(client: pg.Pool | pg.ClientBase): Execute {
+  return async ({ sql, parameters, reusable }) => {
+    try {
+      const result = await client.query({
+        text: sql,
+        values: [...parameters],
+        name: reusable ? nameOf(sql) : undefined,
+      })
+      return { rows: result.rows, changes: result.rowCount ?? 0 }
+    } catch (thrown) {
+      throw translate(thrown)
+    }
+  }
+}
+
+export async function openPostgres(url: string, wakeups: Wakeups): Promise<Backend> {
+  const replica = newId()
+  const listener = await listenForWakeups(connectionOptions(url), replica, wakeups).catch((thrown: unknown) => {
+    throw new StoreUnavailable(thrown)
+  })
+  // The writer has a pool of its own, so that a crowd of readers cannot starve it.
+  const readers = new pg.Pool({ ...connectionOptions(url), max: 8 })
+  const writer = new pg.Pool({ ...connectionOptions(url), max: 1 })
+  for (const pool of [readers, writer]) {
+    // A broken connection also fails the query that uses it, and is reported there.
+    pool.on('error', () => {}).on('connect', (client) => client.on('error', () => {}))
+  }
+  const configured = new WeakSet<pg.PoolClient>()
+
+  async function begin(): Promise<OpenTransaction> {
+    const client = await writer.connect().catch((thrown: unknown) => Promise.reject(translate(thrown)))
+    let healthy = true
+    let released = false
+    const execute: Execute = async (query) => {
+      try {
+        return await executorOf(client)(query)
+      } catch (thrown) {
+        healthy &&= !(thrown instanceof StoreUnavailable)
+        throw thrown
+      }
+    }
+    const run = async (sql: string): Promise<void> => void (await execute({ sql, parameters: [] }))
+    const rollback = async (): Promise<void> => {
+      if (released) return
+      released = true
+      // Closing the connection rolls back too, and does not wait for a server that has gone.
+      if (healthy) await run('rollback').catch(() => {})
+      client.release(!healthy)
+    }
+    try {
+      if (!configured.has(client)) await run(SESSION_SETTINGS)
+      configured.add(client)
+      await run(BEGIN)
+    } catch (thrown) {
+      await rollback()
+      throw thrown
+    }
+    return {
+      execute,
+      rollback,
+      async commit(topics) {
+        await run([...notifications(listener.channel, replica, topics), 'commit'].join('; '))
+        released = true
+        client.release()
+      },
+    }
+  }
+
+  return {
+    dialect: 'postgres',
+    read: executorOf(readers),
+    begin,
+    close: async () => void (await Promise.all([listener.close(), readers.end(), writer.end()])),
+  }
+}

@@ -1,0 +1,151 @@
+import {
+  type Compilable,
+  type CompiledQuery,
+  type DatabaseConnection,
+  DummyDriver,
+  type InsertObject,
+  Kysely,
+  PostgresAdapter,
+  PostgresIntrospector,
+  PostgresQueryCompiler,
+  type QueryResult,
+  SqliteAdapter,
+  SqliteIntrospector,
+  SqliteQueryCompiler,
+} from 'kysely'
+import type { Dialect, Execute, Query, Result } from './backend.js'
+import type { Tables } from './schema/index.js'
+
+export type Database = Kysely<Tables>
+
+const DIALECTS = {
+  sqlite: { Adapter: SqliteAdapter, Compiler: SqliteQueryCompiler, Introspector: SqliteIntrospector },
+  postgres: { Adapter: PostgresAdapter, Compiler: PostgresQueryCompiler, Introspector: PostgresIntrospector },
+}
+
+/** PostgreSQL takes 65,535 parameters in a statement. */
+const PARAMETERS_PER_INSERT = 30_000
+
+class Parameter {
+  constructor(readonly name: string) {}
+}
+
+/** A query that is built and compiled once, then run with named parameters. Building costs more than running. */
+export class Statement<Parameters, Row> {
+  private readonly compiled: Partial<Record<Dialect, CompiledQuery<Row>>> = {}
+
+  constructor(private readonly build: (db: Database, parameters: Parameters) => Compilable<Row>) {}
+
+  bind(sql: Sql, values: Parameters): Query {
+    const query = this.compiled[sql.dialect] ?? this.compile(sql)
+    const parameters = query.parameters.map((parameter) =>
+      parameter instanceof Parameter ? (values[parameter.name as keyof Parameters] ?? null) : parameter,
+    )
+    return { sql: query.sql, parameters, reusable: true }
+  }
+
+  private compile(sql: Sql): CompiledQuery<Row> {
+    // Each property stands in for a value that comes later, so `build` may place it but not look at it.
+    const placeholders = new Proxy({}, { get: (_, name: string) => new Parameter(name) }) as Parameters
+    const query = this.build(sql.db, placeholders).compile()
+    this.compiled[sql.dialect] = query
+    return query
+  }
+}
+
+export function statement<Parameters, Row>(
+  build: (db: Database, parameters: Parameters) => Compilable<Row>,
+): Statement<Parameters, Row> {
+  return new Statement(build)
+}
+
+/** Runs queries in either dialect: by Kysely's builder through `db`, or as precompiled statements. */
+export class Sql {
+  private builder?: Database
+
+  constructor(
+    readonly dialect: Dialect,
+    private readonly backend: Execute,
+  ) {}
+
+  get db(): Database {
+    this.builder ??= this.createBuilder()
+    return this.builder
+  }
+
+  execute(query: Query): Result | Promise<Result> {
+    return this.backend(query)
+  }
+
+  async all<P, Row>(prepared: Statement<P, Row>, parameters: P): Promise<Row[]> {
+    return (await this.execute(prepared.bind(this, parameters))).rows as Row[]
+  }
+
+  async one<P, Row>(prepared: Statement<P, Row>, parameters: P): Promise<Row | undefined> {
+    return (await this.execute(prepared.bind(this, parameters))).rows[0] as Row | undefined
+  }
+
+  /** Gives the number of rows changed. */
+  async run<P>(prepared: Statement<P, unknown>, parameters: P): Promise<number> {
+    return (await this.execute(prepared.bind(this, parameters))).changes
+  }
+
+  /** Inserts rows that all have the same keys, in the way that is quickest for the dialect. */
+  async insert<Table extends keyof Tables>(table: Table, rows: readonly InsertObject<Tables, Table>[]): Promise<void> {
+    const records: readonly Record<string, unknown>[] = rows
+    const columns = Object.keys(records[0] ?? {})
+    // SQLite is quickest with one cached statement; PostgreSQL with few round trips.
+    const size = this.dialect === 'sqlite' ? 1 : Math.floor(PARAMETERS_PER_INSERT / columns.length)
+    for (let start = 0; start < records.length; start += size) {
+      const chunk = records.slice(start, start + size)
+      const parameters: unknown[] = []
+      for (const record of chunk) for (const column of columns) parameters.push(record[column] ?? null)
+      await this.execute({
+        sql: this.insertText(table, columns, chunk.length),
+        parameters,
+        reusable: chunk.length === 1,
+      })
+    }
+  }
+
+  /** Outside a transaction nothing is remembered. See `Transaction`. */
+  remember<T>(_key: string, load: () => Promise<T>): Promise<T> {
+    return load()
+  }
+
+  private insertText(table: string, columns: readonly string[], rows: number): string {
+    const key = `${this.dialect} ${table} ${columns.join()}`
+    const known = rows === 1 && singleInserts.get(key)
+    if (known) return known
+    const mark = (row: number, column: number): string =>
+      this.dialect === 'sqlite' ? '?' : `$${row * columns.length + column + 1}`
+    const tuples = Array.from({ length: rows }, (_, row) => `(${columns.map((_, column) => mark(row, column))})`)
+    const text = `insert into "${table}" (${columns.map((column) => `"${column}"`)}) values ${tuples}`
+    if (rows === 1) singleInserts.set(key, text)
+    return text
+  }
+
+  private createBuilder(): Database {
+    const { Adapter, Compiler, Introspector } = DIALECTS[this.dialect]
+    const connection: DatabaseConnection = {
+      executeQuery: async <Row>(query: CompiledQuery): Promise<QueryResult<Row>> => {
+        const { rows, changes } = await this.execute(query)
+        return { rows: rows as Row[], numAffectedRows: BigInt(changes) }
+      },
+      streamQuery() {
+        throw new Error('A stream would hold a transaction open. Read in pages instead.')
+      },
+    }
+    return new Kysely<Tables>({
+      dialect: {
+        createAdapter: () => new Adapter(),
+        createQueryCompiler: () => new Compiler(),
+        createIntrospector: (db) => new Introspector(db),
+        // The backend owns connections and transactions, which leaves a driver nothing to do.
+        createDriver: () => Object.assign(new DummyDriver(), { acquireConnection: async () => connection }),
+      },
+    })
+  }
+}
+
+const singleInserts = new Map<string, string>()

@@ -1,0 +1,53 @@
+import type { Query, Result } from './backend.js'
+import { Sql } from './sql.js'
+
+/** The one open write transaction. While it lasts, nothing else changes the database. */
+export class Transaction extends Sql {
+  /** Counts every effect so far, which tells whether a step that failed left anything behind. */
+  effects = 0
+  /** The first query that failed. PostgreSQL will commit nothing after one, so neither dialect does. */
+  fault?: { readonly thrown: unknown }
+  readonly topics = new Set<string>()
+  readonly followUps: (() => void)[] = []
+  private readonly memory = new Map<string, Promise<unknown>>()
+
+  override execute(query: Query): Result | Promise<Result> {
+    if (!query.sql.startsWith('select')) this.effects++
+    try {
+      const result = super.execute(query)
+      return result instanceof Promise ? result.catch((thrown: unknown) => this.fail(thrown)) : result
+    } catch (thrown) {
+      return this.fail(thrown)
+    }
+  }
+
+  /** Loads a value once for all the steps of this transaction. Whoever changes it calls `forget`. */
+  override remember<T>(key: string, load: () => Promise<T>): Promise<T> {
+    const value = (this.memory.get(key) as Promise<T> | undefined) ?? load()
+    this.memory.set(key, value)
+    return value
+  }
+
+  forget(key: string): void {
+    this.memory.delete(key)
+  }
+
+  /** Wakes this topic's watchers on every replica, once the transaction has committed. */
+  wake(topic: string): void {
+    this.topics.add(topic)
+  }
+
+  /** Runs once the transaction has committed. A step may be run twice, so its effects in memory belong here. */
+  after(followUp: () => void): void {
+    this.effects++
+    this.followUps.push(followUp)
+  }
+
+  /** Writes whatever a subclass has gathered, just before the commit. */
+  async flush(): Promise<void> {}
+
+  private fail(thrown: unknown): never {
+    this.fault ??= { thrown }
+    throw thrown
+  }
+}
