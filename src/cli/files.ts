@@ -2,13 +2,17 @@ import { readFile } from 'node:fs/promises'
 import { causeOf, errorCode, refuse } from '../core/refusal.js'
 import { decodeSavedText } from '../core/saved-text.js'
 
+export function cannotRead(path: string, thrown: unknown): never {
+  const cause = errorCode(thrown) === 'ENOENT' ? 'there is no such file' : causeOf(thrown)
+  return refuse('not_found', `Cannot read ${path}: ${cause}.`, 'Check the path.')
+}
+
 /** The exact bytes of a file that the user named. */
 export async function readBytes(path: string): Promise<Buffer> {
   try {
     return await readFile(path)
   } catch (thrown) {
-    const cause = errorCode(thrown) === 'ENOENT' ? 'there is no such file' : causeOf(thrown)
-    return refuse('not_found', `Cannot read ${path}: ${cause}.`, 'Check the path.')
+    return cannotRead(path, thrown)
   }
 }
 

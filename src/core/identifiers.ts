@@ -7,8 +7,12 @@ export function label(maxLength: number): z.ZodString {
   return z.string().overwrite(clean).min(1).max(maxLength)
 }
 
+const WORD_CHARACTERS = String.raw`\p{L}\p{M}\p{N}._@+-`
+const WORD = new RegExp(`^[${WORD_CHARACTERS}]*$`, 'u')
+const NOT_IN_WORD = new RegExp(`[^${WORD_CHARACTERS}]`, 'gu')
+
 function word(maxLength: number): z.ZodString {
-  return label(maxLength).regex(/^[\p{L}\p{M}\p{N}._@+-]*$/u, 'may hold only letters, digits and . _ @ + -')
+  return label(maxLength).regex(WORD, 'may hold only letters, digits and . _ @ + -')
 }
 
 /** A profile, a user, an agent, a host or a team. */
@@ -20,3 +24,8 @@ export const sessionIdSchema = word(LIMITS.idLength)
 export const idSchema = label(LIMITS.idLength).regex(/^\S*$/, 'may hold no spaces')
 export const addressSchema = label(LIMITS.refLength)
 export const pathSchema = label(LIMITS.pathLength)
+
+/** A valid name from one that the system gave, such as the machine's or its user's. */
+export function asName(given: string, fallback: string): string {
+  return given.replace(NOT_IN_WORD, '-').slice(0, LIMITS.nameLength) || fallback
+}

@@ -1,6 +1,7 @@
 import { z } from 'zod'
 import { addressSchema, idSchema, label, nameSchema, pathSchema } from './identifiers.js'
 import { LIMITS } from './limits.js'
+import type { RefusalKind } from './refusal.js'
 
 export const AGENT_KINDS = ['broadcast', 'broadcast_end', 'message', 'reply', 'ack', 'note'] as const
 export const BOX_KINDS = ['receipt', 'notice'] as const
@@ -55,3 +56,49 @@ export const draftSchema = z.object({
   context: textSchema.optional(),
 })
 export type Draft = z.infer<typeof draftSchema>
+
+/** Why a message is held, or was not delivered. */
+export type DeliveryReason = 'screen' | 'loop' | 'held_remotely' | 'person' | RefusalKind
+
+export interface Delivery {
+  readonly state: DeliveryState
+  readonly reason?: DeliveryReason
+  /** In fixed words, what a sender should know of its recipient, such as that it cannot be woken. */
+  readonly note?: string
+}
+
+export interface Screening {
+  readonly verdict: 'flag' | 'hold'
+  readonly reasons: readonly string[]
+}
+
+/** What a box tells an agent. It is stored as facts and put into words by the box that hands it over. */
+export type Notice =
+  | { readonly code: 'released' | 'todo'; readonly peer: string; readonly files: readonly string[] }
+  | { readonly code: 'loop_stopped'; readonly peer: string }
+  | ({ readonly code: 'delivery'; readonly peer: string; readonly messageId: string } & Delivery)
+
+export interface Message {
+  readonly messageId: string
+  readonly kind: MessageKind
+  /** By the clock of the sender's box. Nothing is ordered by it. */
+  readonly ts: number
+  readonly contextId: string
+  readonly referenceMessageId?: string
+  /** The recipient's full id. */
+  readonly to?: string
+  readonly toHandle?: string
+  readonly agent: Agent
+  readonly work?: Work
+  /** Empty where the text is held by the screen or has been erased. */
+  readonly parts: readonly { readonly text: string }[]
+  readonly decision?: Decision
+  readonly scope?: (typeof SCOPES)[number]
+  readonly context?: string
+  readonly delivery?: Delivery
+  readonly screen?: Screening
+  readonly notice?: Notice
+  /** What a receipt reports of the message that it refers to. */
+  readonly receipt?: Delivery
+  readonly erased?: true
+}

@@ -1,0 +1,33 @@
+import { z } from 'zod'
+import { label } from '../identifiers.js'
+import { LIMITS } from '../limits.js'
+
+const count = z.int().positive()
+
+export const busKeys = {
+  limits: z
+    .strictObject({
+      sendsPerMinute: count.default(600),
+      inbox: count.default(1000),
+      /** For each caller and verb, across every door. */
+      callsPerMinute: count.default(600_000),
+      anonymousCallsPerMinute: count.default(6000),
+    })
+    .prefault({}),
+  overlap: z
+    .strictObject({
+      mode: z.enum(['deny', 'notice', 'off']).default('deny'),
+      /** Globs to exempt, besides lock files. */
+      exempt: z.array(label(LIMITS.refLength)).default([]),
+      oldAfterMinutes: z.number().positive().default(240),
+    })
+    .prefault({}),
+  loops: z
+    .strictObject({
+      /** How often two agents may answer each other before a person has to step in. */
+      budget: count.default(20),
+      quietMinutes: z.number().positive().default(30),
+    })
+    .prefault({}),
+  retention: z.strictObject({ textDays: z.number().positive().default(30) }).prefault({}),
+}

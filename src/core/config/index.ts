@@ -1,0 +1,26 @@
+import { z } from 'zod'
+import { breakerKeys } from './breaker.js'
+import { busKeys } from './bus.js'
+import { conductKeys } from './conduct.js'
+import { gatewayKeys } from './gateway.js'
+import { outboundKeys } from './outbound.js'
+import { checkPolicy, policySchema, teamsSchema } from './policy.js'
+import { screenKeys } from './screen.js'
+import { serverKeys } from './server.js'
+
+export const configSchema = z
+  .strictObject({
+    teams: teamsSchema,
+    policy: policySchema,
+    ...busKeys,
+    ...breakerKeys,
+    ...screenKeys,
+    ...serverKeys,
+    ...outboundKeys,
+    ...conductKeys,
+    ...gatewayKeys,
+  })
+  .superRefine(checkPolicy)
+
+/** signalbox.yaml, with every default filled in. */
+export type Config = z.infer<typeof configSchema>

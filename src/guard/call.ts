@@ -1,0 +1,84 @@
+import type { Config } from '../core/config/index.js'
+import { HOUR, SECOND } from '../core/limits.js'
+import type { Commit } from '../ledger/commit.js'
+import type { GroupCommit } from '../store/group-commit.js'
+import type { Store } from '../store/store.js'
+import { actorOf, type Caller } from './caller.js'
+import { refuseIfRevoked, tokenStands, tokenTopic } from './tokens.js'
+import type { Call, Guards, Waiting } from './verb.js'
+
+export interface Surroundings {
+  readonly store: Store
+  readonly commits: GroupCommit<Commit>
+  readonly guards: Guards
+  readonly config: () => Config
+}
+
+/** One verb, running for one caller. */
+export class RunningCall implements Call {
+  readonly config: Config
+  readonly store: Store
+  readonly guards: Guards
+
+  constructor(
+    private readonly surroundings: Surroundings,
+    private readonly verb: string,
+    readonly caller: Caller,
+    /** Made on first use: most calls never ask, and a signal is costly on the hot path. */
+    private readonly signalOf: () => AbortSignal,
+  ) {
+    this.config = surroundings.config()
+    this.store = surroundings.store
+    this.guards = surroundings.guards
+  }
+
+  get signal(): AbortSignal {
+    return this.signalOf()
+  }
+
+  commit<T>(step: (commit: Commit) => Promise<T>): Promise<T> {
+    return this.surroundings.commits.run(async (commit) => {
+      await refuseIfRevoked(commit, this.caller)
+      commit.origin = { verb: this.verb, actor: actorOf(this.caller) }
+      return step(commit)
+    })
+  }
+
+  async wait<T>({ topics, seconds, read, until }: Waiting<T>): Promise<T> {
+    if (seconds <= 0) return read()
+    const { tokenId } = this.caller
+    const deadline = performance.now() + seconds * SECOND
+    const watch = this.store.wakeups.watch(tokenId ? [...topics, tokenTopic(tokenId)] : topics)
+    try {
+      for (;;) {
+        const result = await read()
+        // After the read, so that nothing committed after a revocation is returned.
+        await refuseIfRevoked(this.store, this.caller)
+        const left = deadline - performance.now()
+        if (until(result) || left <= 0) return result
+        await watch.next(left, this.signal)
+        // Reading can mark mail delivered, which must not happen for a caller who has gone.
+        if (this.signal.aborted) return result
+      }
+    } finally {
+      watch.close()
+    }
+  }
+
+  onRevoked(end: () => void): () => void {
+    const { tokenId } = this.caller
+    if (!tokenId) return () => {}
+    const stopped = new AbortController()
+    const watch = this.store.wakeups.watch([tokenTopic(tokenId)])
+    const follow = async (): Promise<void> => {
+      // While the database is away nothing can be revoked, and its return wakes every watcher.
+      while (!stopped.signal.aborted && (await tokenStands(this.store, tokenId).catch(() => true))) {
+        await watch.next(HOUR, stopped.signal)
+      }
+      watch.close()
+      if (!stopped.signal.aborted) end()
+    }
+    void follow()
+    return () => stopped.abort()
+  }
+}

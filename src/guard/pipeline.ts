@@ -1,0 +1,167 @@
+import { setMaxListeners } from 'node:events'
+import type { Logger } from 'pino'
+import type { Config } from '../core/config/index.js'
+import { type Refusal, Refused, type Reply, refusal, refuse, type Success, unwrap } from '../core/refusal.js'
+import { validate } from '../core/validate.js'
+import { Commit, type CommitContext } from '../ledger/commit.js'
+import { GroupCommit } from '../store/group-commit.js'
+import type { Store } from '../store/store.js'
+import { Breaker } from './breaker.js'
+import { RunningCall, type Surroundings } from './call.js'
+import { actorOf, anonymous, type Caller, THE_BOX } from './caller.js'
+import { coverageOf, REFUSALS } from './coverage.js'
+import { RateLimiter } from './rate-limit.js'
+import { RefusalCounts } from './refusal-counts.js'
+import { Screen } from './screen.js'
+import { Denied, type Guards, type Verb } from './verb.js'
+
+export interface RunOptions {
+  /** Gives a signal that fires when the caller has gone. */
+  readonly signal?: () => AbortSignal
+}
+
+type Observer = (verb: string, outcome: string, seconds: number) => void
+
+export const INTERNAL = refusal(
+  'internal',
+  'Signalbox failed while handling this call.',
+  "Try once more. If it fails again, the box's log has the cause.",
+)
+
+/** The one way to run a verb: identify, authorise, validate, run, and pass every refusal through the breaker. */
+export class Pipeline {
+  readonly guards: Guards
+  /** Fires when the box starts to close. */
+  readonly closing: AbortSignal
+  /** Told of every call that ends, for the metrics. */
+  observer?: Observer
+  private readonly closer = new AbortController()
+  private readonly surroundings: Surroundings
+  private readonly counts = new RefusalCounts()
+  private readonly verbs = new Set<Verb>()
+  private coverage: CommitContext['coverage'] = coverageOf([])
+
+  constructor(
+    store: Store,
+    private readonly config: () => Config,
+    private readonly log: Logger,
+  ) {
+    this.closing = this.closer.signal
+    setMaxListeners(0, this.closing)
+    this.guards = {
+      breaker: new Breaker(() => config().breaker),
+      limiter: new RateLimiter(),
+      screen: new Screen(
+        () => config().screen,
+        (cause) => log.warn({ cause }, 'the classifier failed, so a message was held'),
+      ),
+    }
+    const commits = new GroupCommit(store, (execute) =>
+      Commit.open(store.dialect, execute, { config: config(), coverage: this.coverage }),
+    )
+    this.surroundings = { store, commits, guards: this.guards, config }
+  }
+
+  /** The verb table. Only what is in it can run, so the ledger's coverage record is complete. */
+  get table(): readonly Verb[] {
+    return [...this.verbs]
+  }
+
+  register(verbs: readonly Verb[]): void {
+    for (const verb of verbs) this.verbs.add(verb)
+    this.coverage = coverageOf(this.table)
+  }
+
+  /**
+   * Never throws. A door that could not read the input passes a `Refused` in its place,
+   * so that the fault is answered in its turn and counts like any other.
+   */
+  async run<Output extends object>(
+    verb: Verb<unknown, Output>,
+    credential: Caller | Promise<Caller>,
+    input: unknown,
+    options: RunOptions = {},
+  ): Promise<Reply<Output>> {
+    const began = performance.now()
+    let caller = anonymous()
+    let reply: Reply<Output>
+    try {
+      caller = await credential
+      this.admit(verb, caller)
+      if (input instanceof Refused) throw input
+      const call = new RunningCall(this.surroundings, verb.name, caller, options.signal ?? (() => this.closing))
+      reply = { ok: true, ...(await verb.run(validate(verb.input, input), call)) }
+      this.guards.breaker.succeeded(actorOf(caller), verb.name)
+    } catch (thrown) {
+      reply = await this.refused(verb.name, caller, thrown)
+    }
+    this.observer?.(verb.name, reply.ok ? 'ok' : reply.error, (performance.now() - began) / 1000)
+    return reply
+  }
+
+  /** For the box's own background work, where a refusal is an error. */
+  async runAsBox<Output extends object>(verb: Verb<unknown, Output>, input: unknown = {}): Promise<Success<Output>> {
+    return unwrap(await this.run(verb, THE_BOX, input))
+  }
+
+  flushCounts(): Promise<void> {
+    return this.counts.flush((step) => this.surroundings.commits.run(step))
+  }
+
+  /** Ends waiting reads, streams and background jobs. Calls that are under way can still commit. */
+  beginClosing(): void {
+    this.closer.abort()
+  }
+
+  async close(): Promise<void> {
+    await this.flushCounts().catch((err: unknown) => this.log.warn({ err }, 'counts of refusals were not recorded'))
+    await this.surroundings.commits.idle()
+    await this.guards.screen.close()
+  }
+
+  private admit(verb: Verb, caller: Caller): void {
+    if (!this.verbs.has(verb)) throw new Error(`The verb ${verb.name} is not in the verb table.`)
+    if (caller.role === 'box') return
+    const { callsPerMinute, anonymousCallsPerMinute } = this.config().limits
+    const stranger = caller.role === 'anonymous'
+    const limit = stranger ? anonymousCallsPerMinute : callsPerMinute
+    const retryAfterSeconds = this.guards.limiter.take(
+      `${verb.name} ${stranger ? caller.address : actorOf(caller)}`,
+      limit,
+    )
+    if (retryAfterSeconds > 0) {
+      const message = `${verb.name} takes at most ${limit} calls a minute from one caller.`
+      refuse('rate_limited', message, `Wait ${retryAfterSeconds} s.`, { retryAfterSeconds })
+    }
+    if (verb.allow.includes(caller.role)) return
+    if (stranger) {
+      const remediate = 'Send the header "Authorization: Bearer TOKEN". An admin of this box can make a token.'
+      refuse('unauthenticated', 'This call needs a valid token.', remediate)
+    }
+    const roles = verb.allow.join(', ')
+    refuse('not_authorized', `The role ${caller.role} may not call ${verb.name}.`, `Call it as one of: ${roles}.`)
+  }
+
+  private async refused(verb: string, caller: Caller, thrown: unknown): Promise<Refusal> {
+    const cause = thrown instanceof Refused ? thrown.refusal : INTERNAL
+    if (cause === INTERNAL) this.log.error({ verb, err: thrown }, 'a verb failed')
+    if (caller.role === 'box') return cause
+
+    const actor = actorOf(caller)
+    // Strangers share one name, so a breaker for it would let one of them garble the answers to all.
+    const reply = caller.role === 'anonymous' ? cause : this.guards.breaker.refused(actor, verb, cause)
+    const outcome = reply.error
+    const count = (): void => this.counts.add(actor, verb, outcome)
+    if (caller.role === 'anonymous' || ['rate_limited', 'circuit_open', 'unavailable'].includes(outcome)) {
+      count()
+      return reply
+    }
+    const input = thrown instanceof Denied ? thrown.input : undefined
+    const record = async (commit: Commit): Promise<void> => {
+      commit.origin = { verb: REFUSALS, actor }
+      commit.record({ kind: 'refusal', input, outcome, detail: { verb } })
+    }
+    await this.surroundings.commits.run(record).catch(count)
+    return reply
+  }
+}

@@ -1,0 +1,45 @@
+import type { RefusalKind } from '../core/refusal.js'
+import type { Commit } from '../ledger/commit.js'
+import { REFUSALS } from './coverage.js'
+
+/** Past this many distinct counts between two flushes, callers are counted together. */
+const MAX_ENTRIES = 200
+
+interface Count {
+  readonly actor: string
+  readonly verb: string
+  readonly outcome: RefusalKind
+  count: number
+}
+
+/** Refusals that a caller can cause at will. Recording each would let a stranger fill the disk, so they are counted. */
+export class RefusalCounts {
+  private counts = new Map<string, Count>()
+
+  add(caller: string, verb: string, outcome: RefusalKind, count = 1): void {
+    const crowded = this.counts.size >= MAX_ENTRIES && !this.counts.has(`${verb} ${outcome} ${caller}`)
+    const actor = crowded ? 'others' : caller
+    const key = `${verb} ${outcome} ${actor}`
+    const entry = this.counts.get(key) ?? { actor, verb, outcome, count: 0 }
+    entry.count += count
+    this.counts.set(key, entry)
+  }
+
+  /** Records the counts so far. If the commit fails, they wait for the next flush. */
+  async flush(inCommit: (step: (commit: Commit) => Promise<void>) => Promise<void>): Promise<void> {
+    const pending = [...this.counts.values()]
+    if (pending.length === 0) return
+    this.counts = new Map()
+    try {
+      await inCommit(async (commit) => {
+        for (const { actor, verb, outcome, count } of pending) {
+          commit.origin = { verb: REFUSALS, actor }
+          commit.record({ kind: 'refusal', outcome, detail: { verb, count } })
+        }
+      })
+    } catch (thrown) {
+      for (const { actor, verb, outcome, count } of pending) this.add(actor, verb, outcome, count)
+      throw thrown
+    }
+  }
+}

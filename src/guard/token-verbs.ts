@@ -1,0 +1,75 @@
+import { z } from 'zod'
+import { idSchema, nameSchema } from '../core/identifiers.js'
+import { refuse } from '../core/refusal.js'
+import { ADMINS, type Caller, PERSON_ROLES } from './caller.js'
+import { issueToken, revokeToken } from './tokens.js'
+import { READ_ONLY, verb } from './verb.js'
+
+const GRANTED_ROLES = [...PERSON_ROLES, 'agent'] as const
+
+function refuseUnlessOwner(caller: Caller, action: string): void {
+  if (caller.role !== 'owner') refuse('not_authorized', `Only an owner can ${action}.`, 'Ask an owner.')
+}
+
+export const createToken = verb({
+  name: 'token.create',
+  summary: 'Make a token for a person or an agent. It is shown once.',
+  allow: ADMINS,
+  input: z.object({ name: nameSchema, role: z.enum(GRANTED_ROLES) }),
+  run: ({ name, role }, call) =>
+    call.commit(async (commit) => {
+      if (role === 'owner') refuseUnlessOwner(call.caller, 'make an owner')
+      // A second token in an owner's name would read that owner's mail and resume their sessions.
+      const owners = commit.db.selectFrom('tokens').select('id').where('name', '=', name).where('role', '=', 'owner')
+      if (role !== 'agent' && (await owners.where('revoked_at', 'is', null).executeTakeFirst())) {
+        refuseUnlessOwner(call.caller, "make a token in an owner's name")
+      }
+      const { id, token } = await issueToken(commit, { name, role })
+      commit.record({ kind: 'token.create', detail: { id, name, role } })
+      return { id, name, role, token }
+    }),
+})
+
+export const listTokens = verb({
+  name: 'token.list',
+  summary: 'List the tokens of people and agents.',
+  allow: ADMINS,
+  input: z.object({}),
+  unrecorded: READ_ONLY,
+  async run(_input, { store }) {
+    const tokens = await store.db
+      .selectFrom('tokens')
+      .select(['id', 'name', 'role', 'created_at as createdAt', 'revoked_at as revokedAt'])
+      .where('role', 'in', GRANTED_ROLES)
+      .where('parent', 'is', null)
+      .orderBy('id')
+      .execute()
+    return { tokens }
+  },
+})
+
+export const revokeTokenById = verb({
+  name: 'token.revoke',
+  summary: 'Revoke a token, and the tokens of the sessions that it made.',
+  allow: ADMINS,
+  input: z.object({ id: idSchema }),
+  run: ({ id }, call) =>
+    call.commit(async (commit) => {
+      const token = await commit.db
+        .selectFrom('tokens')
+        .select(['name', 'role', 'revoked_at'])
+        .where('id', '=', id)
+        .where('role', 'in', GRANTED_ROLES)
+        .executeTakeFirst()
+      if (!token) return refuse('not_found', 'No token has this id.', 'List them with: signalbox token list')
+      if (token.role === 'owner') refuseUnlessOwner(call.caller, 'revoke an owner')
+      const { name, role } = token
+      if (token.revoked_at === null) {
+        await revokeToken(commit, id)
+        commit.record({ kind: 'token.revoke', detail: { id, name, role } })
+      }
+      return { id, name, role }
+    }),
+})
+
+export const TOKEN_VERBS = [createToken, listTokens, revokeTokenById]

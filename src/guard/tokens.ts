@@ -1,0 +1,70 @@
+import { sha256 } from '../core/digest.js'
+import { newId, newSecret } from '../core/ids.js'
+import { refuse } from '../core/refusal.js'
+import type { Commit } from '../ledger/commit.js'
+import { type Sql, statement } from '../store/sql.js'
+import type { Caller, Role } from './caller.js'
+
+const BY_HASH = statement((db, p: { hash: string }) =>
+  db
+    .selectFrom('tokens')
+    .select(['id', 'role', 'name', 'user_name'])
+    .where('hash', '=', p.hash)
+    .where('revoked_at', 'is', null),
+)
+const STANDING = statement((db, p: { id: string }) =>
+  db.selectFrom('tokens').select('id').where('id', '=', p.id).where('revoked_at', 'is', null),
+)
+
+export interface Grant {
+  readonly role: Role
+  readonly name: string
+  readonly user?: string
+  /** Revoking that token revokes this one. */
+  readonly parent?: string
+}
+
+/** Woken when the token is revoked. */
+export function tokenTopic(id: string): string {
+  return `token:${id}`
+}
+
+export function newToken(): string {
+  return `sbx_${newSecret()}`
+}
+
+/** Stores a token's hash. The token itself is random enough that a plain hash cannot be guessed back. */
+export async function issueToken(
+  commit: Commit,
+  { role, name, user, parent }: Grant,
+  token: string = newToken(),
+): Promise<{ id: string; token: string }> {
+  const id = newId()
+  const row = { id, hash: sha256(token), role, name, user_name: user, parent, created_at: commit.now }
+  await commit.insert('tokens', [row])
+  return { id, token }
+}
+
+/** Revokes a token, those that it made, and theirs. */
+export async function revokeToken(commit: Commit, id: string): Promise<void> {
+  await commit.db.updateTable('tokens').set({ revoked_at: commit.now }).where('id', '=', id).execute()
+  commit.forget(tokenTopic(id))
+  commit.wake(tokenTopic(id))
+  const children = commit.db.selectFrom('tokens').select('id').where('parent', '=', id).where('revoked_at', 'is', null)
+  for (const child of await children.execute()) await revokeToken(commit, child.id)
+}
+
+/** Nothing is cached, so a revocation holds at once on every replica. */
+export async function callerOfToken(sql: Sql, token: string, address?: string): Promise<Caller | undefined> {
+  const row = await sql.one(BY_HASH, { hash: sha256(token) })
+  return row && { role: row.role as Role, name: row.name, user: row.user_name ?? undefined, tokenId: row.id, address }
+}
+
+export function tokenStands(sql: Sql, id: string): Promise<boolean> {
+  return sql.remember(tokenTopic(id), async () => (await sql.one(STANDING, { id })) !== undefined)
+}
+
+export async function refuseIfRevoked(sql: Sql, { tokenId }: Caller): Promise<void> {
+  if (tokenId === undefined || (await tokenStands(sql, tokenId))) return
+  refuse('unauthenticated', 'This token has been revoked.', 'Ask an admin of this box for a new one.')
+}

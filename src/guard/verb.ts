@@ -1,0 +1,74 @@
+import type { z } from 'zod'
+import type { Config } from '../core/config/index.js'
+import type { PolicyInput } from '../core/policy.js'
+import { type Refusal, Refused } from '../core/refusal.js'
+import type { Commit } from '../ledger/commit.js'
+import type { Store } from '../store/store.js'
+import type { Breaker } from './breaker.js'
+import type { Caller, Role } from './caller.js'
+import type { RateLimiter } from './rate-limit.js'
+import type { Screen } from './screen.js'
+
+export interface Guards {
+  readonly breaker: Breaker
+  readonly limiter: RateLimiter
+  readonly screen: Screen
+}
+
+export interface Waiting<T> {
+  /** The wake-ups after which it is worth reading again. */
+  readonly topics: readonly string[]
+  readonly seconds: number
+  readonly read: () => Promise<T>
+  readonly until: (result: T) => boolean
+}
+
+/** What a verb may do while it runs. */
+export interface Call {
+  readonly caller: Caller
+  /** Fires when the caller has gone or the box is closing. */
+  readonly signal: AbortSignal
+  readonly config: Config
+  /** For reads. It sees committed rows only. */
+  readonly store: Store
+  readonly guards: Guards
+  /**
+   * Joins the next group commit, and resolves once that is on disk. Slow work comes before this, never inside.
+   * The step may run twice, and should refuse before it writes: failing later makes its neighbours run again.
+   */
+  commit<T>(step: (commit: Commit) => Promise<T>): Promise<T>
+  /** A long poll: reads until the result will do or the time is up. It refuses once the caller's token is revoked. */
+  wait<T>(waiting: Waiting<T>): Promise<T>
+  /** For streams: calls `end` once if the caller's token is revoked. Call the result to stop watching. */
+  onRevoked(end: () => void): () => void
+}
+
+/** One action. It is written once, and every door runs it through the pipeline. */
+export interface Verb<Input = unknown, Output extends object = object> {
+  /** Public: the breaker's settings and the ledger use it. */
+  readonly name: string
+  readonly summary: string
+  readonly allow: readonly Role[]
+  readonly input: z.ZodType<Input>
+  /** Why its successes leave no ledger record. The coverage record repeats this. */
+  readonly unrecorded?: string
+  /** It also writes to the register's public log. */
+  readonly public?: boolean
+  run(input: Input, call: Call): Promise<Output>
+}
+
+export function verb<Input, Output extends object>(definition: Verb<Input, Output>): Verb<Input, Output> {
+  return definition
+}
+
+export const READ_ONLY = 'a read that changes nothing'
+
+/** A refusal by the policy. It carries the question, so that the ledger's record of it can be replayed. */
+export class Denied extends Refused {
+  constructor(
+    refusal: Refusal,
+    readonly input: PolicyInput,
+  ) {
+    super(refusal)
+  }
+}

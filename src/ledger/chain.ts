@@ -1,0 +1,105 @@
+import type { JsonObject } from '../core/json.js'
+import type { Policy } from '../core/policy.js'
+import type { HeadRow } from '../store/schema/foundation.js'
+import { statement } from '../store/sql.js'
+import type { Transaction } from '../store/transaction.js'
+import { type Coverage, type LedgerEvent, lineOf, type Origin } from './record.js'
+
+export interface DeclaredCoverage {
+  readonly coverage: Coverage
+  readonly digest: string
+}
+
+const SAVE_HEAD = statement((db, head: HeadRow) =>
+  db
+    .updateTable('heads')
+    .set({
+      size: head.size,
+      hash: head.hash,
+      seq: head.seq,
+      epoch_n: head.epoch_n,
+      epoch_at: head.epoch_at,
+      coverage_digest: head.coverage_digest,
+      policy_digest: head.policy_digest,
+      cursor: head.cursor,
+    })
+    .where('log', '=', head.log),
+)
+
+/** The end of one log, for the length of one commit. An epoch is a COVERAGE record, other records, and a SEAL. */
+export class Chain {
+  private readonly lines: { log: number; n: number; line: string }[] = []
+  private readonly storedCursor: number
+  private readonly ts: string
+
+  constructor(
+    private readonly transaction: Transaction,
+    readonly head: HeadRow,
+    private readonly declared: DeclaredCoverage,
+    private readonly now: number,
+  ) {
+    this.storedCursor = head.cursor
+    this.ts = new Date(now).toISOString()
+  }
+
+  /** Appends an event with the verdict that `policy` gives, so that every verdict replays. Gives the record's `n`. */
+  event(event: LedgerEvent, origin: Origin, policy: Policy): number {
+    const input = event.input ?? {}
+    this.head.policy_digest ||= policy.digest
+    this.openEpoch()
+    return this.append({
+      actor: origin.actor,
+      class: 'EVENT',
+      detail: event.detail,
+      input,
+      kind: event.kind,
+      outcome: event.outcome ?? 'ok',
+      policy_digest: this.head.policy_digest,
+      seq: ++this.head.seq,
+      verb: origin.verb,
+      verdict: policy.evaluate(input).verdict,
+    })
+  }
+
+  /** Call it right after the event that asked for the change: checkers take an epoch's first digest from an event. */
+  changePolicy(after: string): void {
+    this.append({ class: 'POLICY', before: this.head.policy_digest, after })
+    this.head.policy_digest = after
+  }
+
+  seal(): void {
+    if (this.head.epoch_n === null) return
+    this.append({ class: 'SEAL', head: this.head.hash, last_seq: this.head.seq })
+    this.head.epoch_n = null
+  }
+
+  async flush(): Promise<void> {
+    if (this.lines.length === 0 && this.head.cursor === this.storedCursor) return
+    await this.transaction.insert('ledger', this.lines)
+    await this.transaction.run(SAVE_HEAD, this.head)
+  }
+
+  private openEpoch(): void {
+    if (this.head.coverage_digest !== this.declared.digest) this.seal()
+    if (this.head.epoch_n !== null) return
+    this.head.epoch_at = this.now
+    this.head.coverage_digest = this.declared.digest
+    this.head.epoch_n = this.append({
+      class: 'COVERAGE',
+      ...this.declared.coverage,
+      on_full: 'block',
+      next_seq: this.head.seq + 1,
+      policy_digest: this.head.policy_digest,
+    })
+  }
+
+  private append(members: { class: string } & Record<string, JsonObject[string]>): number {
+    this.transaction.effects++
+    const n = this.head.size
+    const { hash, line } = lineOf(Object.assign(members, { n, prev: this.head.hash, ts: this.ts }))
+    this.lines.push({ log: this.head.log, n, line })
+    this.head.size++
+    this.head.hash = hash
+    return n
+  }
+}

@@ -1,0 +1,98 @@
+import { canonicalJson } from '../core/canonical.js'
+import type { Config } from '../core/config/index.js'
+import { policyDocumentSchema } from '../core/config/policy.js'
+import type { JsonObject } from '../core/json.js'
+import { compilePolicy, type Policy } from '../core/policy.js'
+import type { Dialect, Execute } from '../store/backend.js'
+import type { Tables } from '../store/schema/index.js'
+import { statement } from '../store/sql.js'
+import { Transaction } from '../store/transaction.js'
+import { Chain, type DeclaredCoverage } from './chain.js'
+import { policyByDigest } from './policies.js'
+import { AUDIT_LOG, type LedgerEvent, type Log, type Origin, PUBLIC_LOG } from './record.js'
+
+/** Woken whenever a message or an event gets a cursor. */
+export const EVENTS_TOPIC = 'events'
+
+/** The public log is bound to the empty policy, since a box's own is private. */
+export const OPEN_POLICY = compilePolicy(policyDocumentSchema.parse({}))
+
+const HEADS = statement((db) => db.selectFrom('heads').selectAll().orderBy('log'))
+
+export interface CommitContext {
+  readonly config: Config
+  readonly coverage: Readonly<Record<Log, DeclaredCoverage>>
+}
+
+/** A transaction that holds the ledger's head: what a step gets, so that a change and its record commit together. */
+export class Commit extends Transaction {
+  readonly now = Date.now()
+  /** Set by the pipeline before each step. */
+  origin: Origin = { verb: '', actor: '' }
+  /** The policy in force at this place in commit order, whichever replica loaded it. */
+  policy: Policy = OPEN_POLICY
+  private chains: Chain[] = []
+  private readonly events: Tables['events'][] = []
+
+  private constructor(
+    dialect: Dialect,
+    execute: Execute,
+    readonly config: Config,
+  ) {
+    super(dialect, execute)
+  }
+
+  static async open(dialect: Dialect, execute: Execute, { config, coverage }: CommitContext): Promise<Commit> {
+    const commit = new Commit(dialect, execute, config)
+    const heads = await commit.all(HEADS, {})
+    commit.chains = heads.map((head) => new Chain(commit, head, coverage[head.log as Log], commit.now))
+    const digest = commit.chain().head.policy_digest
+    if (digest) commit.policy = await policyByDigest(commit, digest)
+    return commit
+  }
+
+  chain(log: Log = AUDIT_LOG): Chain {
+    return this.chains[log] as Chain
+  }
+
+  /** Appends an event to a log, and gives its record's `n`. */
+  record(event: LedgerEvent, log: Log = AUDIT_LOG): number {
+    if (log === AUDIT_LOG) return this.chain().event(event, this.origin, this.policy)
+    return this.chain(PUBLIC_LOG).event(event, { verb: this.origin.verb, actor: 'public' }, OPEN_POLICY)
+  }
+
+  /** Cursors are given under the write lock, so their order is commit order and a reader skips nothing. */
+  nextCursor(): number {
+    this.effects++
+    this.wake(EVENTS_TOPIC)
+    return ++this.chain().head.cursor
+  }
+
+  /** Adds an event to the stream at `/v1/events`, which viewers read. */
+  emit(type: string, data: JsonObject): void {
+    this.events.push({ cursor: this.nextCursor(), type, data: JSON.stringify(data), stored_at: this.now })
+  }
+
+  /** Puts a policy in force, and says whether it differs from the last. */
+  async adoptPolicy(policy: Policy): Promise<boolean> {
+    const before = this.chain().head.policy_digest
+    if (before === policy.digest) return false
+    await this.db
+      .insertInto('policies')
+      .values([policy, OPEN_POLICY].map(({ digest, document }) => ({ digest, document: canonicalJson(document) })))
+      .onConflict((conflict) => conflict.doNothing())
+      .execute()
+    if (before) {
+      this.record({ kind: 'policy.update', detail: { after: policy.digest } })
+      this.chain().changePolicy(policy.digest)
+    }
+    this.policy = policy
+    if (!before) this.record({ kind: 'policy.load' })
+    return true
+  }
+
+  override async flush(): Promise<void> {
+    await this.insert('events', this.events)
+    for (const chain of this.chains) await chain.flush()
+  }
+}

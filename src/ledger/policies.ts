@@ -1,0 +1,29 @@
+import type { PolicyDocument } from '../core/config/policy.js'
+import { compilePolicy, type Policy } from '../core/policy.js'
+import { type Sql, statement } from '../store/sql.js'
+import { AUDIT_LOG } from './record.js'
+
+const DOCUMENT = statement((db, p: { digest: string }) =>
+  db.selectFrom('policies').select('document').where('digest', '=', p.digest),
+)
+const CACHED_POLICIES = 16
+
+// A digest names its content, so one cache serves every store in the process.
+const compiled = new Map<string, Policy>()
+
+export async function policyByDigest(sql: Sql, digest: string): Promise<Policy> {
+  const known = compiled.get(digest)
+  if (known) return known
+  const row = await sql.one(DOCUMENT, { digest })
+  if (!row) throw new Error(`The database lacks the policy ${digest}.`)
+  const policy = compilePolicy(JSON.parse(row.document) as PolicyDocument)
+  if (compiled.size >= CACHED_POLICIES) compiled.clear()
+  compiled.set(digest, policy)
+  return policy
+}
+
+/** For reads. A step uses `commit.policy`. */
+export async function policyInForce(sql: Sql): Promise<Policy> {
+  const query = sql.db.selectFrom('heads').select('policy_digest').where('log', '=', AUDIT_LOG)
+  return policyByDigest(sql, (await query.executeTakeFirstOrThrow()).policy_digest)
+}

@@ -1,0 +1,74 @@
+import { sha256 } from '../core/digest.js'
+import type { Json, JsonObject } from '../core/json.js'
+import type { PolicyInput } from '../core/policy.js'
+import type { RefusalKind } from '../core/refusal.js'
+
+export const AUDIT_LOG = 0
+export const PUBLIC_LOG = 1
+export type Log = typeof AUDIT_LOG | typeof PUBLIC_LOG
+
+/** What a verb says happened. The chain adds the place, the time, the caller and the policy's verdict. */
+export interface LedgerEvent {
+  readonly kind: string
+  /** The question put to the policy, if there was one. */
+  readonly input?: PolicyInput
+  readonly outcome?: 'ok' | RefusalKind
+  /** Identifiers and whole numbers. Never text. */
+  readonly detail?: JsonObject
+}
+
+/** The verb that an event came through, and who called it. */
+export interface Origin {
+  readonly verb: string
+  readonly actor: string
+}
+
+/** What a log observes and what it does not. Every epoch opens with it. */
+export type Coverage = {
+  readonly attached: readonly string[]
+  readonly unattached: readonly string[]
+  readonly excluded: readonly string[]
+  readonly reasons: Readonly<Record<string, string>>
+  readonly basis: string
+}
+
+const PLAIN = /^[ !#-[\]-~]*$/
+
+function textOf(text: string): string {
+  if (PLAIN.test(text)) return `"${text}"`
+  if (/\p{Cs}/u.test(text)) throw new TypeError('A ledger record cannot hold half of a surrogate pair.')
+  return JSON.stringify(text)
+}
+
+/** RFC 8785, for the values that every verifier reads alike: no fractions and no lone surrogates. */
+function canonical(value: Json): string {
+  if (typeof value === 'string') return textOf(value)
+  if (typeof value === 'number' && !Number.isSafeInteger(value)) {
+    throw new TypeError('A ledger record can hold only whole numbers.')
+  }
+  if (typeof value !== 'object' || value === null) return String(value)
+  if (Array.isArray(value)) return `[${value.map(canonical)}]`
+  const object = value as JsonObject
+  let members = ''
+  for (const key of Object.keys(object).sort()) members += memberOf(object, key)
+  return `{${members.slice(1)}}`
+}
+
+/** With a leading comma. */
+function memberOf(object: JsonObject, key: string): string {
+  const value = object[key]
+  return value === undefined ? '' : `,${textOf(key)}:${canonical(value)}`
+}
+
+/** A record's hash, and its line with the hash in place. The record is serialised once for both. */
+export function lineOf(record: JsonObject & { readonly class: string }): { hash: string; line: string } {
+  let before = ''
+  let after = ''
+  for (const key of Object.keys(record).sort()) {
+    if (key < 'hash') before += memberOf(record, key)
+    else after += memberOf(record, key)
+  }
+  const opening = `{${before.slice(1)}`
+  const hash = sha256(`${opening}${after}}`)
+  return { hash, line: `${opening},"hash":"${hash}"${after}}` }
+}
