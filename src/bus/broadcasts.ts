@@ -1,0 +1,135 @@
+import type { Config } from '../core/config/index.js'
+import { LIMITS } from '../core/limits.js'
+import type { Work } from '../core/message.js'
+import { BLACKOUT } from '../guard/controls.js'
+import type { Commit } from '../ledger/commit.js'
+import type { MessageRow, PlaceRow } from '../store/schema/bus.js'
+import { HERE, SELF } from './address.js'
+import { type Claim, claimsOf, isActive, isOld, removeClaim, saveClaim } from './claims.js'
+import { recordWithheld } from './deliveries.js'
+import { findMember, type Member, updateMember } from './members.js'
+import { type Body, compose, storeMessage } from './messages.js'
+import { currentPlace, enter, NOWHERE, placesOf, updatePlace } from './places.js'
+import { openOverlapsWith, settleReleases } from './releases.js'
+
+const PLACES_PER_FLUSH = 200
+
+/** What a session is doing in one place, from its claims, newest first. */
+export function workOf(place: PlaceRow, claims: readonly Claim[], now: number, config: Config): Work {
+  const made = claims.filter(({ repo, strength }) => repo === place.repo && strength !== 'none')
+  const files = [...new Set(made.map(({ file }) => file))].slice(0, LIMITS.files)
+  const isFirm = (claim: Claim): boolean =>
+    isActive(claim) && (!claim.member.startsWith(':') || !isOld(claim, now, config))
+  const firm = new Set(made.filter(isFirm).map(({ file }) => file))
+  const soft = files.filter((file) => !firm.has(file))
+  return {
+    repo: place.repo || undefined,
+    branch: place.branch ?? undefined,
+    tree: place.tree || undefined,
+    files,
+    soft: soft.length > 0 ? soft : undefined,
+    pr: place.announced_pr ?? place.pr ?? undefined,
+    card: place.announced_card ?? place.card ?? undefined,
+  }
+}
+
+/** Equal for two states of work that differ only in which file was touched last. */
+function gistOf({ repo, branch, tree, files = [], soft = [], pr, card }: Work): string {
+  return JSON.stringify([repo, branch, tree, files.toSorted(), soft.toSorted(), pr, card])
+}
+
+async function publish(
+  commit: Commit,
+  sender: Member,
+  kind: 'broadcast' | 'broadcast_end',
+  work?: Work,
+): Promise<MessageRow> {
+  const withheld = (await BLACKOUT.read(commit)).on
+  const body = { work, wakeable: sender.wakeable === null ? undefined : sender.wakeable === 1 }
+  const row = await storeMessage(
+    commit,
+    compose(commit, { kind, sender, body, state: withheld ? 'withheld' : undefined }),
+  )
+  if (withheld) recordWithheld(commit, [kind])
+  return row
+}
+
+/** Broadcasts a session's work in one place if it differs from what went out last. Gives the current broadcast's id. */
+export async function broadcast(commit: Commit, member: Member, place: PlaceRow): Promise<string> {
+  const work = workOf(place, await claimsOf(commit, member.key), commit.now, commit.config)
+  const gist = gistOf(work)
+  const current = gist === place.broadcast_work ? place.broadcast_id : null
+  const id = current ?? (await publish(commit, member, 'broadcast', work)).id
+  const sent = current ? {} : { broadcast_id: id, broadcast_work: gist, broadcast_at: commit.now }
+  await updatePlace(commit, place, { ...sent, changed: 0, checked_at: commit.now })
+  return id
+}
+
+export async function broadcastEnd(commit: Commit, member: Member): Promise<void> {
+  const place = await currentPlace(commit, member.key)
+  const work = place?.repo ? { repo: place.repo, branch: place.branch ?? undefined, files: [] } : undefined
+  await publish(commit, member, 'broadcast_end', work)
+}
+
+/** Broadcasts all of a session's work anew. A session with no work is announced only if other hosts could want it. */
+export async function broadcastAgain(commit: Commit, member: Member): Promise<void> {
+  const places = await placesOf(commit, member.key)
+  if (places.length === 0 && (await SELF.read(commit)).linked) places.push(await enter(commit, member, NOWHERE))
+  // The current place goes last, since that makes it the current one on other hosts.
+  for (const place of places.reverse()) await broadcast(commit, member, { ...place, broadcast_work: null })
+}
+
+/** Sends the broadcasts that are due, and says whether there may be more. */
+export async function flushBroadcasts(commit: Commit): Promise<boolean> {
+  const due = await commit.db
+    .selectFrom('places')
+    .selectAll()
+    .where('changed', '=', (value) => value.lit(1))
+    .orderBy('entered_at')
+    .limit(PLACES_PER_FLUSH)
+    .execute()
+  for (const place of due) {
+    const member = await findMember(commit, place.member)
+    if (member?.state === 'live') await broadcast(commit, member, place)
+    else await updatePlace(commit, place, { changed: 0 })
+  }
+  return due.length === PLACES_PER_FLUSH
+}
+
+/** Takes a broadcast that a session wrote itself, here or on another host, as the truth about its claims in that repository. */
+export async function applyBroadcast(commit: Commit, member: Member, row: MessageRow, body: Body): Promise<void> {
+  const { repo = '', tree = '', branch, pr, card, files = [], soft = [] } = body.work ?? {}
+  const place = await enter(commit, member, { repo, tree, branch, pr, card })
+  if (body.wakeable !== undefined) await updateMember(commit, member, { wakeable: Number(body.wakeable) })
+
+  const earlier = (await claimsOf(commit, member.key)).filter((claim) => claim.repo === repo)
+  // A full list may leave out a file that is still claimed, and nobody should be told falsely that it is free.
+  const open = files.length < LIMITS.files ? [] : await openOverlapsWith(commit, member.key)
+  const awaited = open.filter(({ decision }) => decision === 'wait').map(({ file }) => file)
+  for (const claim of earlier) {
+    const stays = files.includes(claim.file) ? claim.tree === tree : awaited.includes(claim.file)
+    if (!stays) await removeClaim(commit, claim)
+  }
+  for (const file of files) {
+    const strength = soft.includes(file) ? 'unsure' : 'announced'
+    const known = earlier.find((claim) => claim.file === file && claim.tree === tree)
+    if (known?.strength === strength && known.branch === (branch ?? null)) continue
+    const times = { reserved_until: null, since: commit.now, touched_at: commit.now }
+    await saveClaim(commit, {
+      member: member.key,
+      repo,
+      tree,
+      file,
+      branch: branch ?? null,
+      strength,
+      basis: null,
+      ...times,
+    })
+  }
+  await settleReleases(commit, member)
+
+  const gist =
+    member.host === HERE ? gistOf(workOf(place, await claimsOf(commit, member.key), commit.now, commit.config)) : null
+  const sent = { broadcast_id: row.id, broadcast_work: gist, broadcast_at: commit.now }
+  await updatePlace(commit, place, { ...sent, changed: 0, checked_at: commit.now })
+}

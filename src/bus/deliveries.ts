@@ -1,0 +1,86 @@
+import type { Delivery, DeliveryState, Notice } from '../core/message.js'
+import type { Commit } from '../ledger/commit.js'
+import type { MessageRow } from '../store/schema/bus.js'
+import { statement } from '../store/sql.js'
+import { HERE } from './address.js'
+import { BOX_SENDER, countUnread, findMember } from './members.js'
+import { type Addressee, bodyOf, compose, fingerprintOf, isWaiting, storeMessage, wakeReaders } from './messages.js'
+
+const NEXT_STATES: Record<DeliveryState, readonly DeliveryState[]> = {
+  queued: ['held', 'delivered', 'answered', 'expired', 'withheld', 'dropped'],
+  held: ['queued', 'delivered', 'answered', 'expired', 'withheld', 'dropped'],
+  // A host that was cut off may report, late, that it had handed the message over in time.
+  expired: ['delivered', 'answered'],
+  delivered: ['answered'],
+  answered: [],
+  withheld: [],
+  dropped: [],
+}
+const WORTH_A_NOTICE: readonly DeliveryState[] = ['held', 'expired', 'withheld', 'dropped']
+
+const SAVE = statement((db, row: MessageRow) =>
+  db
+    .updateTable('messages')
+    .set({ state: row.state, fingerprint: row.fingerprint, expires_at: row.expires_at, body: row.body })
+    .where('id', '=', row.id),
+)
+
+export async function notify(
+  commit: Commit,
+  recipient: Addressee,
+  notice: Notice,
+  sender: Addressee = BOX_SENDER,
+): Promise<void> {
+  await storeMessage(commit, compose(commit, { kind: 'notice', sender, recipient, state: 'queued', body: { notice } }))
+}
+
+/** Tells the sender of a direct message where it stands: by a receipt on another host, and here if it is bad news. */
+export async function tellSender(commit: Commit, row: MessageRow, delivery: Delivery): Promise<void> {
+  if (row.kind === 'notice' || row.recipient === null) return
+  const remote = row.origin !== HERE
+  // The answer itself travels back, and says all that a receipt would.
+  if (remote ? delivery.state === 'answered' : !WORTH_A_NOTICE.includes(delivery.state)) return
+  const sender = await findMember(commit, row.sender)
+  const recipient = await findMember(commit, row.recipient)
+  if (!sender || !recipient) return
+  if (!remote)
+    return notify(commit, sender, { code: 'delivery', peer: recipient.handle, messageId: row.id, ...delivery })
+  const body = { referenceMessageId: row.id, receipt: delivery }
+  await storeMessage(commit, compose(commit, { kind: 'receipt', sender: recipient, recipient: sender, body }))
+}
+
+/** Moves a message to a new state, if it can still go there, and says whether it did. The sender is not told. */
+export async function markDelivery(commit: Commit, row: MessageRow, { state, reason }: Delivery): Promise<boolean> {
+  if (row.state !== null && !NEXT_STATES[row.state].includes(state)) return false
+  const change = Number(isWaiting(state)) - Number(isWaiting(row.state))
+  const body = { ...bodyOf(row), reason }
+  row.state = state
+  row.body = JSON.stringify(body)
+  row.fingerprint = state === 'queued' ? fingerprintOf(row, body) : null
+  if (!isWaiting(state)) row.expires_at = null
+  await commit.run(SAVE, row)
+  if (row.recipient !== null && change !== 0) await countUnread(commit, row.recipient, change)
+  const detail = { messageId: row.id, state, reason }
+  commit.record({ kind: 'delivery', detail })
+  commit.emit('delivery', detail)
+  return true
+}
+
+export async function moveDelivery(commit: Commit, row: MessageRow, delivery: Delivery): Promise<void> {
+  if (await markDelivery(commit, row, delivery)) await tellSender(commit, row, delivery)
+}
+
+/** Puts a message that has just become readable after all others, where no reader's cursor has passed it. */
+export async function moveToEnd(commit: Commit, row: MessageRow): Promise<void> {
+  const place = { cursor: commit.nextCursor(), stored_at: commit.now }
+  await commit.db.updateTable('messages').set(place).where('id', '=', row.id).execute()
+  Object.assign(row, place)
+  wakeReaders(commit, row)
+}
+
+/** Records that a blackout stopped these messages: how many and of which kinds, never what they said. */
+export function recordWithheld(commit: Commit, kinds: readonly string[]): void {
+  const detail = { count: kinds.length, kinds: [...new Set(kinds)].sort() }
+  commit.record({ kind: 'a2a_withheld', outcome: 'blackout', detail })
+  commit.emit('a2a_withheld', { ...detail, by: commit.origin.actor })
+}

@@ -1,0 +1,84 @@
+import { distance } from 'fastest-levenshtein'
+import type { Party, PolicyInput } from '../core/policy.js'
+import { quoteName } from '../core/quote.js'
+import { Refused, refuse } from '../core/refusal.js'
+import { denial, teamDenial } from '../core/route.js'
+import { PERSON_ROLES } from '../guard/caller.js'
+import { Denied } from '../guard/verb.js'
+import type { Commit } from '../ledger/commit.js'
+import { type Sql, statement } from '../store/sql.js'
+import { idOf, keyOfId, SELF } from './address.js'
+import { draftPerson, findMember, liveMembers, type Member, partyOf } from './members.js'
+
+const NAMED = statement((db, p: { name: string }) =>
+  db
+    .selectFrom('members')
+    .selectAll()
+    .where((member) => member.or([member('handle', '=', p.name), member('local_id', '=', p.name)])),
+)
+const SUGGESTIONS = 3
+const MOST_IDS_SHOWN = 10
+
+/** Someone who has a token can be written to before they have sent anything. */
+async function personWithToken(sql: Sql, address: string): Promise<Member | undefined> {
+  if (!address.startsWith('user:')) return undefined
+  const name = address.slice('user:'.length)
+  const tokens = sql.db.selectFrom('tokens').select('id').where('name', '=', name).where('role', 'in', PERSON_ROLES)
+  return (await tokens.where('revoked_at', 'is', null).executeTakeFirst()) && draftPerson(Date.now(), name)
+}
+
+async function theOnly(sql: Sql, address: string, matches: readonly Member[]): Promise<Member | undefined> {
+  const live = matches.filter((member) => member.state === 'live')
+  const candidates = live.length > 0 ? live : matches
+  if (candidates.length < 2) return candidates[0]
+  const self = await SELF.read(sql)
+  const ids = candidates.slice(0, MOST_IDS_SHOWN).map((member) => idOf(member.key, self))
+  const message = `${quoteName(address)} names ${candidates.length} agents: ${ids.join(', ')}.`
+  return refuse('incomplete_input', message, `Use one of the full ids: ${ids.join(', ')}.`, { fields: ['to'] })
+}
+
+/** Finds a member by its full id, its handle or its session id. */
+export async function lookUp(sql: Sql, address: string): Promise<Member | undefined> {
+  const key = keyOfId(address, await SELF.read(sql))
+  const exact = key === undefined ? undefined : ((await findMember(sql, key)) ?? (await personWithToken(sql, address)))
+  if (exact) return exact
+  const named = await theOnly(sql, address, await sql.all(NAMED, { name: address }))
+  return named && findMember(sql, named.key)
+}
+
+async function knownParties(sql: Sql): Promise<Party[]> {
+  const self = await SELF.read(sql)
+  return (await liveMembers(sql)).map((member) => partyOf(member, self))
+}
+
+/** Whom `sender` means by an address. A profile will do while exactly one session has it. */
+export async function resolveRecipient(commit: Commit, sender: Member, address: string): Promise<Member> {
+  if (commit.policy.team(address)) {
+    const from = partyOf(sender, await SELF.read(commit))
+    throw new Refused(teamDenial(commit.policy, from, address, await knownParties(commit)))
+  }
+  const found = await lookUp(commit, address)
+  if (found) return found
+
+  const others = (await liveMembers(commit)).filter((member) => member.key !== sender.key)
+  const sameProfile = others.filter((member) => member.type === 'session' && member.profile === address)
+  const byProfile = await theOnly(commit, address, sameProfile)
+  if (byProfile) return byProfile
+
+  const nearest = others
+    .map(({ handle }) => ({ handle, far: distance(address, handle) }))
+    .sort((a, b) => a.far - b.far)
+    .slice(0, SUGGESTIONS)
+    .map(({ handle }) => handle)
+  const remediate =
+    nearest.length > 0
+      ? `The nearest names are: ${nearest.join(', ')}.`
+      : 'No other agent is here now. Try again later.'
+  return refuse('not_found', `No agent is named ${quoteName(address)}.`, remediate, { fields: ['to'] })
+}
+
+/** Puts a question to the policy in force, and refuses with a way round if the answer is no. */
+export async function permit(commit: Commit, question: PolicyInput): Promise<void> {
+  if (commit.policy.evaluate(question).verdict === 'allow') return
+  throw new Denied(denial(commit.policy, question, await knownParties(commit)), question)
+}

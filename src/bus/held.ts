@@ -1,0 +1,45 @@
+import { sql as raw } from 'kysely'
+import { refuse } from '../core/refusal.js'
+import { BLACKOUT } from '../guard/controls.js'
+import type { Commit } from '../ledger/commit.js'
+import type { MessageRow } from '../store/schema/bus.js'
+import type { Sql } from '../store/sql.js'
+import { HERE } from './address.js'
+import { markDelivery, moveDelivery, moveToEnd, recordWithheld, tellSender } from './deliveries.js'
+import { bodyOf, findMessage } from './messages.js'
+
+const MOST_LISTED = 1000
+
+/** A message that another host holds is `held` here too, but only that host can decide on it. */
+function isHeldHere(row: MessageRow): boolean {
+  return row.state === 'held' && bodyOf(row).reason !== 'held_remotely'
+}
+
+export async function heldMessages(sql: Sql): Promise<MessageRow[]> {
+  // A literal, because a parameter would not match the partial index.
+  const held = sql.db.selectFrom('messages').selectAll().where('state', '=', raw.lit('held'))
+  return (await held.orderBy('cursor').limit(MOST_LISTED).execute()).filter(isHeldHere)
+}
+
+export async function heldMessage(commit: Commit, id: string): Promise<MessageRow> {
+  const row = await findMessage(commit, id)
+  if (!row) return refuse('not_found', 'No message has this id.', 'List the held messages for their ids.')
+  if (isHeldHere(row)) return row
+  const where = row.state === 'held' ? "held on its recipient's host" : (row.state ?? 'readable')
+  return refuse('invalid_state', `This message is ${where}.`, 'Only a message that this box holds can be decided here.')
+}
+
+/** Makes a held message readable. What the screen held stays flagged. */
+export async function release(commit: Commit, row: MessageRow): Promise<void> {
+  const body = bodyOf(row)
+  if (body.screen) row.body = JSON.stringify({ ...body, screen: { ...body.screen, verdict: 'flag' } })
+  if (row.destination !== HERE && (await BLACKOUT.read(commit)).on) {
+    recordWithheld(commit, [row.kind])
+    return moveDelivery(commit, row, { state: 'withheld' })
+  }
+  // A note has no recipient to wait for.
+  const state = row.recipient === null ? 'delivered' : 'queued'
+  await markDelivery(commit, row, { state })
+  await moveToEnd(commit, row)
+  await tellSender(commit, row, { state })
+}

@@ -1,0 +1,101 @@
+import { MINUTE } from '../core/limits.js'
+import type { Commit } from '../ledger/commit.js'
+import type { ExchangeRow } from '../store/schema/bus.js'
+import { type Sql, statement } from '../store/sql.js'
+import { agentOf, HERE, SELF } from './address.js'
+import { notify } from './deliveries.js'
+import { heldMessages, release } from './held.js'
+import { findMember, type Member } from './members.js'
+import { bodyOf } from './messages.js'
+
+type Pair = Pick<ExchangeRow, 'first' | 'second'>
+
+const FIND = statement((db, pair: Pair) =>
+  db.selectFrom('exchanges').selectAll().where('first', '=', pair.first).where('second', '=', pair.second),
+)
+const SAVE = statement((db, { first, second, last_sender, turns, last_at, stopped_at }: ExchangeRow) =>
+  db
+    .insertInto('exchanges')
+    .values({ first, second, last_sender, turns, last_at, stopped_at })
+    .onConflict((conflict) =>
+      conflict.columns(['first', 'second']).doUpdateSet({ last_sender, turns, last_at, stopped_at }),
+    ),
+)
+
+function pairOf(one: string, other: string): Pair {
+  return one < other ? { first: one, second: other } : { first: other, second: one }
+}
+
+/** One more message between two agents, and whether it is past their budget. Nothing is written before `save`. */
+export interface Turn {
+  readonly stopped: boolean
+  save(): Promise<void>
+}
+
+/**
+ * The breaker cannot see a loop of calls that succeed, so each pair of agents has a budget of turns, whatever the
+ * thread. A turn is a change of direction. A quiet spell starts the count again, and people have no budget.
+ */
+export async function nextTurn(commit: Commit, sender: Member, recipient: Member): Promise<Turn | undefined> {
+  if (sender.type === 'person' || recipient.type === 'person') return undefined
+  // A hub leaves an exchange between two of its hosts to them.
+  if (sender.host !== HERE && recipient.host !== HERE) return undefined
+  const { budget, quietMinutes } = commit.config.loops
+  const quiet = quietMinutes * MINUTE
+  const pair = pairOf(sender.key, recipient.key)
+  const stored = await commit.one(FIND, pair)
+  const running = stored && commit.now - stored.last_at < quiet ? stored : undefined
+  const turns = (running?.turns ?? 0) + Number(running?.last_sender !== sender.key)
+  const stopsNow = !running?.stopped_at && turns > budget && sender.host === HERE
+  const stopped_at = stopsNow ? commit.now : (running?.stopped_at ?? null)
+  return {
+    stopped: stopped_at !== null,
+    async save() {
+      // A burst in one direction changes nothing that is worth a write.
+      if (!stopsNow && turns === running?.turns && commit.now - running.last_at < quiet / 100) return
+      await commit.run(SAVE, { ...pair, last_sender: sender.key, turns, last_at: commit.now, stopped_at })
+      if (!stopsNow) return
+      await announce(commit, 'stopped', sender, recipient)
+      await notify(commit, sender, { code: 'loop_stopped', peer: recipient.handle })
+      await notify(commit, recipient, { code: 'loop_stopped', peer: sender.handle }, sender)
+    },
+  }
+}
+
+async function announce(commit: Commit, state: 'stopped' | 'reset', ...members: Member[]): Promise<void> {
+  const self = await SELF.read(commit)
+  const agents = members.map((member) => agentOf(member, self))
+  commit.record({ kind: `loop.${state}`, detail: { agents: agents.map(({ id }) => id) } })
+  commit.emit('loop', { state, agents })
+}
+
+export async function forgetExchange(commit: Commit, one: string, other: string): Promise<void> {
+  const { first, second } = pairOf(one, other)
+  await commit.db.deleteFrom('exchanges').where('first', '=', first).where('second', '=', second).execute()
+}
+
+export interface StoppedLoop {
+  readonly members: readonly [Member, Member]
+  readonly stoppedAt: number
+}
+
+export async function stoppedLoops(sql: Sql): Promise<StoppedLoop[]> {
+  const loops: StoppedLoop[] = []
+  for (const row of await sql.db.selectFrom('exchanges').selectAll().where('stopped_at', 'is not', null).execute()) {
+    const first = await findMember(sql, row.first)
+    const second = await findMember(sql, row.second)
+    if (first && second) loops.push({ members: [first, second], stoppedAt: row.stopped_at ?? 0 })
+  }
+  return loops
+}
+
+/** Gives a pair a new budget, and releases what was held for the lack of one. */
+export async function resetLoop(commit: Commit, { members }: StoppedLoop): Promise<void> {
+  const keys = members.map(({ key }) => key)
+  await forgetExchange(commit, members[0].key, members[1].key)
+  await announce(commit, 'reset', ...members)
+  for (const row of await heldMessages(commit)) {
+    const between = keys.includes(row.sender) && keys.includes(row.recipient ?? '')
+    if (between && bodyOf(row).reason === 'loop') await release(commit, row)
+  }
+}

@@ -1,0 +1,107 @@
+import { sql as raw } from 'kysely'
+import { LIMITS } from '../core/limits.js'
+import type { Message, Notice } from '../core/message.js'
+import { QUOTE_NOTICE } from '../core/quote.js'
+import { BLACKOUT } from '../guard/controls.js'
+import type { Commit } from '../ledger/commit.js'
+import type { MessageRow } from '../store/schema/bus.js'
+import { type Sql, statement } from '../store/sql.js'
+import { HERE } from './address.js'
+import { moveDelivery } from './deliveries.js'
+import { findMessage } from './messages.js'
+import { presentAll } from './present.js'
+import { messageWords, noticeWords } from './words.js'
+
+/** Under what the harnesses pass to a model whole. */
+const MAIL_CHARACTERS = 8000
+
+const UNREAD = statement((db, p: { key: string; anyOrigin: number; now: number }) =>
+  db
+    .selectFrom('messages')
+    .selectAll()
+    .where('recipient', '=', p.key)
+    .where('fingerprint', 'is not', null)
+    .where('expires_at', '>', p.now)
+    .where((row) => row.or([row('origin', '=', HERE), row(row.val(p.anyOrigin), '=', row.lit(1))]))
+    // The addition keeps the planner on the index of unread mail, away from the recipient's whole history.
+    .orderBy(raw`cursor + 0`)
+    .limit(LIMITS.page),
+)
+const SINCE = statement((db, p: { key: string; anyOrigin: number; after: number }) =>
+  db
+    .selectFrom('messages')
+    .selectAll()
+    .where('recipient', '=', p.key)
+    .where('cursor', '>', p.after)
+    .where('state', 'in', ['queued', 'delivered', 'answered'])
+    .where((row) => row.or([row('origin', '=', HERE), row(row.val(p.anyOrigin), '=', row.lit(1))]))
+    .orderBy('cursor')
+    .limit(LIMITS.page),
+)
+
+/** A member's queued mail, or all its readable mail after a cursor. In a blackout, mail from other hosts waits. */
+export async function readableMail(sql: Sql, key: string, after?: number): Promise<MessageRow[]> {
+  const anyOrigin = Number(!(await BLACKOUT.read(sql)).on)
+  if (after === undefined) return sql.all(UNREAD, { key, anyOrigin, now: Date.now() })
+  return sql.all(SINCE, { key, anyOrigin, after })
+}
+
+export async function markDelivered(commit: Commit, rows: readonly MessageRow[]): Promise<void> {
+  for (const row of rows) if (row.state === 'queued') await moveDelivery(commit, row, { state: 'delivered' })
+}
+
+/** Acks and broadcasts wake nobody, or two idle agents could keep each other awake. */
+export function wakes({ kind, notice }: Message): boolean {
+  return kind === 'message' || kind === 'reply' || notice?.code === 'released'
+}
+
+/** Mail in words for a model. It stays queued until `handOver`, so a hook that dies loses nothing. */
+export interface Mail {
+  readonly text: string
+  /** Some of it is worth waking an idle session for. */
+  readonly wakes: boolean
+  readonly messageIds: readonly string[]
+  readonly reminderIds: readonly string[]
+}
+
+/** As much of a session's mail as fits one hook's answer. At a turn's end it includes the reminders of `todo`. */
+export async function peekMail(sql: Sql, key: string, { turnEnd = false } = {}): Promise<Mail | undefined> {
+  const unread = await presentAll(sql, await readableMail(sql, key))
+  const reminders = turnEnd ? await sql.db.selectFrom('reminders').selectAll().where('member', '=', key).execute() : []
+  if (unread.length + reminders.length === 0) return undefined
+
+  const lines = reminders.map(({ notice }) => `Signalbox: ${noticeWords(JSON.parse(notice) as Notice)}`)
+  const handed: Message[] = []
+  for (const message of unread) {
+    const line = messageWords(message)
+    if (handed.length > 0 && lines.join().length + line.length > MAIL_CHARACTERS) break
+    lines.push(line)
+    handed.push(message)
+  }
+  if (handed.some(({ notice }) => !notice)) lines.unshift(`Signalbox mail. ${QUOTE_NOTICE}`)
+  if (handed.some(({ kind }) => kind === 'message' || kind === 'reply')) {
+    lines.push('If an answer is needed, use the signalbox tool dm (with replyTo) or ack.')
+  }
+  if (handed.length < unread.length) lines.push('More is waiting: the signalbox tool inbox has it.')
+  return {
+    text: lines.join('\n'),
+    wakes: unread.some(wakes),
+    messageIds: handed.map(({ messageId }) => messageId),
+    reminderIds: reminders.map(({ message_id }) => message_id),
+  }
+}
+
+/** Notes that the model has been given this mail. */
+export async function handOver(
+  commit: Commit,
+  key: string,
+  { messageIds, reminderIds }: Pick<Mail, 'messageIds' | 'reminderIds'>,
+): Promise<void> {
+  for (const id of messageIds) {
+    const row = await findMessage(commit, id)
+    if (row?.recipient === key) await markDelivered(commit, [row])
+  }
+  if (reminderIds.length === 0) return
+  await commit.db.deleteFrom('reminders').where('member', '=', key).where('message_id', 'in', reminderIds).execute()
+  commit.record({ kind: 'reminder', detail: { messageIds: reminderIds } })
+}

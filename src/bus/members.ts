@@ -1,0 +1,94 @@
+import type { Party } from '../core/policy.js'
+import type { Commit } from '../ledger/commit.js'
+import type { MemberRow } from '../store/schema/bus.js'
+import { type Sql, statement } from '../store/sql.js'
+import { HERE, keyOf, type Self, typeOf } from './address.js'
+
+export type Member = MemberRow
+
+const BY_KEY = statement((db, p: { key: string }) => db.selectFrom('members').selectAll().where('key', '=', p.key))
+const COUNT_UNREAD = statement((db, p: { key: string; unread: number }) =>
+  db.updateTable('members').set({ unread: p.unread }).where('key', '=', p.key),
+)
+const MOST_LISTED = 5000
+
+/** The sender of notices. It has no row, and nothing can be sent to it. */
+export const BOX_SENDER = { key: keyOf(HERE, 'box:signalbox'), handle: 'signalbox', profile: 'signalbox' }
+
+/** Within a commit every step gets the same object, which the functions here keep equal to its row. */
+export function findMember(sql: Sql, key: string): Promise<Member | undefined> {
+  return sql.remember(`member:${key}`, () => sql.one(BY_KEY, { key }))
+}
+
+export function liveMembers(sql: Sql): Promise<Member[]> {
+  return sql.db.selectFrom('members').selectAll().where('state', '=', 'live').limit(MOST_LISTED).execute()
+}
+
+export type NewMember = Pick<Member, 'host' | 'local_id' | 'handle' | 'profile'> & Partial<Member>
+
+/** A member that is not yet stored, so that a call can still be refused without having written. */
+export function draftMember(now: number, fields: NewMember): Member {
+  return {
+    key: keyOf(fields.host, fields.local_id),
+    host_name: null,
+    type: typeOf(fields.local_id),
+    user_name: null,
+    harness: null,
+    wakeable: null,
+    state: 'live',
+    unread: 0,
+    started_at: now,
+    seen_at: now,
+    ...fields,
+  }
+}
+
+/** Stores a member unless its key is taken, and gives whichever is stored. */
+export async function enrol(commit: Commit, member: Member): Promise<Member> {
+  const known = await findMember(commit, member.key)
+  if (known) return known
+  await commit.insert('members', [member])
+  commit.forget(`member:${member.key}`)
+  return commit.remember(`member:${member.key}`, async () => member)
+}
+
+/** Writes the fields that differ, and says whether any did. */
+export async function updateMember(commit: Commit, member: Member, fields: Partial<Member>): Promise<boolean> {
+  const changes = Object.entries(fields).filter(
+    ([name, value]) => value !== undefined && value !== member[name as keyof Member],
+  )
+  if (changes.length === 0) return false
+  const changed: Partial<Member> = Object.fromEntries(changes)
+  await commit.db.updateTable('members').set(changed).where('key', '=', member.key).execute()
+  Object.assign(member, changed)
+  Object.assign((await findMember(commit, member.key)) ?? {}, changed)
+  return true
+}
+
+export async function countUnread(commit: Commit, key: string, change: number): Promise<void> {
+  const member = await findMember(commit, key)
+  if (!member) return
+  member.unread += change
+  await commit.run(COUNT_UNREAD, member)
+}
+
+export function draftPerson(now: number, name: string): Member {
+  const id = `user:${name}`
+  return draftMember(now, { host: HERE, local_id: id, handle: id, profile: 'user', user_name: name })
+}
+
+/** A registered A2A agent, whose handle is its name. */
+export function draftRegisteredAgent(now: number, name: string): Member {
+  return draftMember(now, { host: HERE, local_id: `agent:${name}`, handle: name, profile: name })
+}
+
+/** How the policy sees a member. */
+export function partyOf(member: Member, self: Self): Party {
+  const host = member.host === HERE ? self.name : (member.host_name ?? member.host)
+  if (member.type !== 'person') {
+    return { type: member.type, name: member.profile, user: member.user_name ?? undefined, host }
+  }
+  // Another host's word for who its people are must not satisfy a rule on this box's users.
+  const name = member.local_id.slice('user:'.length) + (member.host === HERE ? '' : `@${host}`)
+  return { type: 'person', name, user: name, host }
+}

@@ -1,0 +1,161 @@
+import { randomUUID } from 'node:crypto'
+import { sha256 } from '../core/digest.js'
+import { newId } from '../core/ids.js'
+import { DAY } from '../core/limits.js'
+import type { DeliveryReason, DeliveryState, Message, MessageKind } from '../core/message.js'
+import type { PolicyInput } from '../core/policy.js'
+import type { Commit } from '../ledger/commit.js'
+import type { MessageRow } from '../store/schema/bus.js'
+import { type Sql, statement } from '../store/sql.js'
+import { EVERYWHERE, globalIdOf, HERE, SELF, type Self, splitKey } from './address.js'
+import { countUnread, type Member } from './members.js'
+
+/** How long a message waits for its recipient. */
+export const MAIL_LIFETIME = DAY
+
+/** What a row's `body` holds. */
+export interface Body
+  extends Pick<
+    Message,
+    'ts' | 'referenceMessageId' | 'toHandle' | 'work' | 'decision' | 'scope' | 'screen' | 'notice' | 'receipt'
+  > {
+  /** The sender's, when it sent. */
+  readonly handle: string
+  readonly profile: string
+  readonly reason?: DeliveryReason
+  /** On a broadcast: whether its session can be woken. */
+  readonly wakeable?: boolean
+}
+
+/** What a row's `text` holds: all of a message's free text. */
+export interface Text {
+  readonly parts: readonly string[]
+  readonly context?: string
+}
+
+export type Addressee = Pick<Member, 'key' | 'handle' | 'profile'>
+
+export interface NewMessage {
+  readonly id?: string
+  readonly kind: MessageKind
+  readonly sender: Addressee
+  readonly recipient?: Addressee
+  readonly thread?: string
+  readonly state?: DeliveryState
+  readonly body: Omit<Body, 'ts' | 'handle' | 'profile' | 'toHandle'> & { readonly ts?: number }
+  readonly text?: Text
+  /** A relayed message keeps its salt, so that every ledger holds the same digest of it. */
+  readonly salt?: string
+  readonly lifetime?: number
+}
+
+const BY_ID = statement((db, p: { id: string }) => db.selectFrom('messages').selectAll().where('id', '=', p.id))
+
+export function findMessage(sql: Sql, id: string): Promise<MessageRow | undefined> {
+  return sql.one(BY_ID, { id })
+}
+
+export function bodyOf(row: MessageRow): Body {
+  return JSON.parse(row.body) as Body
+}
+
+export function textOf(row: MessageRow): Text | undefined {
+  return row.text === null ? undefined : (JSON.parse(row.text) as Text)
+}
+
+export function isWaiting(state: DeliveryState | null): boolean {
+  return state === 'queued' || state === 'held'
+}
+
+/** Woken when the member has new mail. */
+export function inboxTopic(key: string): string {
+  return `inbox:${key}`
+}
+
+/** Woken when there is something to take to that host, or to all of them. */
+export function hostTopic(destination: string): string {
+  return `host:${destination}`
+}
+
+/** Woken when there is something to take to any other host. */
+export const OUTBOUND_TOPIC = 'outbound'
+
+/** Woken when any member of this box has new mail. */
+export const MAIL_TOPIC = 'mail'
+
+export function wakeReaders(commit: Commit, { recipient, destination }: MessageRow): void {
+  const topics =
+    destination === HERE ? [inboxTopic(recipient ?? ''), MAIL_TOPIC] : [hostTopic(destination), OUTBOUND_TOPIC]
+  for (const topic of topics) commit.wake(topic)
+}
+
+/** Equal for two messages that say the same thing from the same sender. */
+export function fingerprintOf(row: MessageRow, { referenceMessageId, decision, work, notice }: Body): string {
+  const thread = row.thread === row.id ? null : row.thread
+  const content = [row.sender, row.kind, thread, referenceMessageId, decision, work, notice, row.text]
+  return sha256(JSON.stringify(content)).slice(0, 24)
+}
+
+/** A message with its body at hand. It has no cursor and no record until it is stored. */
+export interface Composed {
+  readonly row: MessageRow
+  readonly body: Body
+}
+
+export function compose(commit: Commit, message: NewMessage): Composed {
+  const { id = newId(), kind, sender, recipient, text, state = null } = message
+  const { handle, profile } = sender
+  const body = { ...message.body, ts: message.body.ts ?? commit.now, handle, profile, toHandle: recipient?.handle }
+  const lifetime = Math.min(message.lifetime ?? MAIL_LIFETIME, commit.config.retention.textDays * DAY)
+  const row: MessageRow = {
+    cursor: 0,
+    id,
+    kind,
+    sender: sender.key,
+    recipient: recipient?.key ?? null,
+    origin: splitKey(sender.key).host,
+    destination: recipient ? splitKey(recipient.key).host : EVERYWHERE,
+    thread: message.thread ?? id,
+    repo: body.work?.repo ?? null,
+    state,
+    fingerprint: null,
+    expires_at: isWaiting(state) ? Math.ceil(commit.now + lifetime) : null,
+    stored_at: commit.now,
+    record: 0,
+    body: JSON.stringify(body),
+    text: text ? JSON.stringify({ parts: text.parts, context: text.context }) : null,
+    salt: message.salt ?? randomUUID(),
+  }
+  if (state === 'queued') row.fingerprint = fingerprintOf(row, body)
+  return { row, body }
+}
+
+/** This box's part in a message that crosses hosts. */
+function relayRole({ origin, destination }: MessageRow, self: Self): 'out' | 'in' | 'through' | undefined {
+  if (origin !== HERE) return destination === HERE || destination === EVERYWHERE ? 'in' : 'through'
+  return destination === HERE || (destination === EVERYWHERE && !self.linked) ? undefined : 'out'
+}
+
+/** Stores a message together with its ledger record, which holds a salted digest in place of the text. */
+export async function storeMessage(commit: Commit, { row, body }: Composed, input?: PolicyInput): Promise<MessageRow> {
+  const self = await SELF.read(commit)
+  row.cursor = commit.nextCursor()
+  row.record = commit.record({
+    kind: 'message',
+    input,
+    detail: {
+      decision: body.decision,
+      digest: sha256(`${row.salt}${row.text ?? ''}`),
+      from: globalIdOf(row.sender, self),
+      kind: row.kind,
+      messageId: row.id,
+      relay: relayRole(row, self),
+      state: row.state === null || row.state === 'queued' ? undefined : row.state,
+      to: row.recipient === null ? undefined : globalIdOf(row.recipient, self),
+    },
+  })
+  await commit.insert('messages', [row])
+  if (row.recipient !== null && isWaiting(row.state)) await countUnread(commit, row.recipient, 1)
+  if (row.state === null || row.state === 'queued') wakeReaders(commit, row)
+  return row
+}

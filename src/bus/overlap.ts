@@ -1,0 +1,153 @@
+import type { Commit } from '../ledger/commit.js'
+import type { OverlapRow } from '../store/schema/bus.js'
+import { statement } from '../store/sql.js'
+import { globalIdOf, HERE, SELF } from './address.js'
+import { broadcast } from './broadcasts.js'
+import { type Claim, claimsOn, concerns, isActive, isOld, isReserved } from './claims.js'
+import { isExempt } from './exempt.js'
+import { findMember, type Member } from './members.js'
+import { isAbout, recentNotes } from './notes.js'
+import { type Place, placeIn } from './places.js'
+import { presentAll } from './present.js'
+import { type Finding, type PeerFindings, warningWords } from './warning.js'
+
+export type Warning =
+  { readonly verdict: 'pass' } | { readonly verdict: 'notice' | 'deny' /** For the model. */; readonly text: string }
+
+export interface Check {
+  readonly place: Place
+  readonly files: readonly string[]
+  /** Only an edit that has not happened yet can be denied. */
+  readonly beforeWrite: boolean
+  /** Claims that do not concern this session, such as a commit that its branch already holds. */
+  readonly overlook?: (claim: Claim) => boolean
+}
+
+const NOTES_SHOWN = 3
+
+const TOLD = statement((db, p: { member: string; repo: string }) =>
+  db
+    .selectFrom('overlaps')
+    .selectAll()
+    .where('member', '=', p.member)
+    .where('repo', '=', p.repo)
+    .where('released_at', 'is', null),
+)
+
+/** Firm work can stop an edit. Uncertain and committed work cannot, nor can old work on another branch. */
+function isFirm(commit: Commit, claim: Claim, place: Place): boolean {
+  if (isReserved(claim, commit.now)) return true
+  // Another host says in its broadcasts which of its claims are old.
+  const old = claim.member.startsWith(':') && isOld(claim, commit.now, commit.config)
+  return isActive(claim) && !(old && claim.branch !== (place.branch ?? null))
+}
+
+/** Whether the session was in the file before the peer, or has already edited it past a warning. */
+function isEstablished(own: Claim | undefined, peer: Claim, isProtected: boolean): boolean {
+  if (!own || !isActive(own)) return false
+  return own.since < peer.since || (own.strength === 'sure' && !isProtected)
+}
+
+function findingsOn(
+  commit: Commit,
+  member: Member,
+  check: Check,
+  claims: Claim[],
+  told: readonly OverlapRow[],
+): Finding[] {
+  const { place } = check
+  const own = claims.find((claim) => claim.member === member.key && claim.tree === place.tree)
+  const others = claims
+    .filter((claim) => claim.member !== member.key && concerns(claim, place.tree, commit.now))
+    .filter((claim) => !check.overlook?.(claim))
+    .map((claim) => ({ claim, firm: isFirm(commit, claim, place) }))
+    .sort((a, b) => Number(a.firm) - Number(b.firm))
+  // A peer can claim one file in several trees. Its firmest claim comes last, and so is the one kept.
+  const byPeer = new Map(others.map((other) => [other.claim.member, other]))
+
+  return [...byPeer.values()].flatMap(({ claim, firm }): Finding[] => {
+    const isProtected = commit.policy.isProtected(claim.file)
+    const { mode } = commit.config.overlap
+    if (!isProtected && (mode === 'off' || isExempt(claim.file, commit.config))) return []
+    const withPeer = told.filter(({ peer }) => peer === claim.member)
+    const earlier = withPeer.find(({ file }) => file === claim.file)
+    const finding = { claim, firm, isProtected, earlier }
+
+    if (check.beforeWrite && firm && (isProtected || mode === 'deny') && !isEstablished(own, claim, isProtected)) {
+      const denied = earlier?.level === 'deny'
+      const settled = earlier?.agreed || (denied && (!isProtected || earlier.decision === 'ignore'))
+      return settled ? [] : [{ ...finding, level: 'deny' }]
+    }
+    // All the files of one bulk change are one fact.
+    const sameChange = claim.strength === 'unsure' && withPeer.some(({ touched_at }) => touched_at === claim.touched_at)
+    return earlier || sameChange ? [] : [{ ...finding, level: 'notice' }]
+  })
+}
+
+export async function saveOverlap(commit: Commit, overlap: OverlapRow): Promise<void> {
+  await commit.db
+    .insertInto('overlaps')
+    .values(overlap)
+    .onConflict((conflict) => conflict.columns(['member', 'peer', 'repo', 'file']).doUpdateSet(overlap))
+    .execute()
+}
+
+/** Remembers that the session has been told of these findings, all with one peer. */
+async function tell(
+  commit: Commit,
+  member: Member,
+  place: Place,
+  findings: Finding[],
+): Promise<PeerFindings | undefined> {
+  const peer = await findMember(commit, findings[0]?.claim.member ?? '')
+  const peerPlace = peer && (await placeIn(commit, peer.key, place.repo))
+  if (!peer || !peerPlace) return undefined
+  const messageId = peer.host === HERE ? await broadcast(commit, peer, peerPlace) : (peerPlace.broadcast_id ?? '')
+  for (const { claim, level, earlier } of findings) {
+    // An `ignore` given to a mere notice was never checked for its decision note.
+    const decision = earlier?.level === level || earlier?.decision !== 'ignore' ? (earlier?.decision ?? null) : null
+    await saveOverlap(commit, {
+      member: member.key,
+      peer: peer.key,
+      repo: place.repo,
+      file: claim.file,
+      tree: place.tree,
+      level,
+      message_id: messageId,
+      touched_at: claim.touched_at,
+      decision,
+      agreed: 0,
+      told_at: commit.now,
+      released_at: null,
+    })
+  }
+  const level = findings.some((finding) => finding.level === 'deny') ? 'deny' : 'notice'
+  const peerId = globalIdOf(peer.key, await SELF.read(commit))
+  commit.record({ kind: 'overlap', detail: { files: findings.length, level, messageId, peer: peerId } })
+  const files = findings.map(({ claim }) => claim.file)
+  commit.emit('overlap', { state: level, agent: member.handle, peer: peer.handle, repo: place.repo, files })
+  return { peer, messageId, findings }
+}
+
+/** Finds the overlaps that a session has not yet been told of, and puts them into words. Each fact is told once. */
+export async function checkOverlap(commit: Commit, member: Member, check: Check): Promise<Warning> {
+  const { place, files } = check
+  const told = await commit.all(TOLD, { member: member.key, repo: place.repo })
+  const findings: Finding[] = []
+  for (const file of new Set(files)) {
+    findings.push(...findingsOn(commit, member, check, await claimsOn(commit, place.repo, file), told))
+  }
+  if (findings.length === 0) return { verdict: 'pass' }
+
+  const peers: PeerFindings[] = []
+  for (const key of new Set(findings.map(({ claim }) => claim.member))) {
+    const withPeer = findings.filter(({ claim }) => claim.member === key)
+    const result = await tell(commit, member, place, withPeer)
+    if (result) peers.push(result)
+  }
+  const notes = (await recentNotes(commit, place.repo))
+    .filter((note) => findings.some(({ claim }) => isAbout(note, claim.file)))
+    .slice(0, NOTES_SHOWN)
+  const verdict = findings.some(({ level }) => level === 'deny') ? 'deny' : 'notice'
+  return { verdict, text: warningWords(verdict, place, peers, await presentAll(commit, notes)) }
+}

@@ -1,0 +1,91 @@
+import type { Commit } from '../ledger/commit.js'
+import type { PlaceRow } from '../store/schema/bus.js'
+import { type Sql, statement } from '../store/sql.js'
+import { HERE } from './address.js'
+import type { Member } from './members.js'
+
+/** A working tree that a session is in. */
+export interface Place {
+  readonly repo: string
+  readonly tree: string
+  readonly branch?: string
+  /** The tree's folder, which lets `announce` take absolute paths. It never leaves this box. */
+  readonly root?: string
+  readonly pr?: string
+  readonly card?: string
+}
+
+/** For a session that is in no repository. */
+export const NOWHERE: Place = { repo: '', tree: '' }
+
+/** Woken when a session's work has changed and a broadcast is due. */
+export const CHANGED_TOPIC = 'work'
+
+const PLACES = statement((db, p: { member: string }) =>
+  db.selectFrom('places').selectAll().where('member', '=', p.member).orderBy('entered_at', 'desc'),
+)
+
+/** One for each repository, the current one first. */
+export function placesOf(sql: Sql, member: string): Promise<PlaceRow[]> {
+  return sql.all(PLACES, { member })
+}
+
+export async function currentPlace(sql: Sql, member: string): Promise<PlaceRow | undefined> {
+  return (await placesOf(sql, member))[0]
+}
+
+export async function placeIn(sql: Sql, member: string, repo: string): Promise<PlaceRow | undefined> {
+  return (await placesOf(sql, member)).find((place) => place.repo === repo)
+}
+
+export async function updatePlace(commit: Commit, place: PlaceRow, fields: Partial<PlaceRow>): Promise<void> {
+  await commit.db
+    .updateTable('places')
+    .set(fields)
+    .where('member', '=', place.member)
+    .where('repo', '=', place.repo)
+    .execute()
+  Object.assign(place, fields)
+}
+
+export async function markChanged(commit: Commit, member: Member, repo: string): Promise<void> {
+  if (member.host !== HERE) return
+  await commit.db
+    .updateTable('places')
+    .set({ changed: 1 })
+    .where('member', '=', member.key)
+    .where('repo', '=', repo)
+    .execute()
+  commit.wake(CHANGED_TOPIC)
+}
+
+/** Makes this the session's current place. It writes nothing if it is that already. */
+export async function enter(commit: Commit, member: Member, place: Place): Promise<PlaceRow> {
+  const places = await placesOf(commit, member.key)
+  const known = places.find(({ repo }) => repo === place.repo)
+  const { repo, tree, branch = null, root = null, pr = null, card = null } = place
+  const facts = { tree, branch, root, pr, card }
+  const same = known && Object.entries(facts).every(([name, value]) => known[name as keyof PlaceRow] === value)
+  if (same && known === places[0]) return known
+
+  const entered_at = Math.max(commit.now, (places[0]?.entered_at ?? 0) + 1)
+  // What was announced for one branch does not describe the next.
+  const announced = known?.branch === branch ? {} : { announced_pr: null, announced_card: null }
+  const row = known ?? {
+    member: member.key,
+    repo,
+    ...facts,
+    announced_pr: null,
+    announced_card: null,
+    entered_at,
+    changed: 0,
+    checked_at: 0,
+    broadcast_id: null,
+    broadcast_work: null,
+    broadcast_at: 0,
+  }
+  if (known) await updatePlace(commit, known, { ...facts, ...announced, entered_at })
+  else await commit.insert('places', [row])
+  if (!same) await markChanged(commit, member, repo)
+  return row
+}

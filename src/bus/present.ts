@@ -1,0 +1,44 @@
+import type { Message } from '../core/message.js'
+import type { MessageRow } from '../store/schema/bus.js'
+import type { Sql } from '../store/sql.js'
+import { agentOf, idOf, SELF, type Self } from './address.js'
+import { type Body, bodyOf, textOf } from './messages.js'
+import { noticeWords } from './words.js'
+
+export interface Showing {
+  /** Include text that the screen holds. Only for its sender, the person who decides on it, and the relay. */
+  readonly unscreened?: boolean
+  readonly body?: Body
+}
+
+/** A stored message as callers see it. Every door goes through here, so none shows text that the screen holds. */
+export function present(row: MessageRow, self: Self, { unscreened, body = bodyOf(row) }: Showing = {}): Message {
+  const text = unscreened || body.screen?.verdict !== 'hold' ? textOf(row) : undefined
+  const texts = body.notice ? [noticeWords(body.notice)] : (text?.parts ?? [])
+  return {
+    messageId: row.id,
+    kind: row.kind,
+    ts: body.ts,
+    contextId: row.thread,
+    referenceMessageId: body.referenceMessageId,
+    to: row.recipient === null ? undefined : idOf(row.recipient, self),
+    toHandle: body.toHandle,
+    agent: agentOf({ key: row.sender, handle: body.handle, profile: body.profile }, self),
+    work: body.work,
+    parts: texts.map((part) => ({ text: part })),
+    decision: body.decision,
+    scope: body.scope,
+    context: text?.context,
+    delivery: row.state === null ? undefined : { state: row.state, reason: body.reason },
+    screen: body.screen,
+    notice: body.notice,
+    receipt: body.receipt,
+    erased: row.salt === null ? true : undefined,
+  }
+}
+
+export async function presentAll(sql: Sql, rows: readonly MessageRow[], showing?: Showing): Promise<Message[]> {
+  if (rows.length === 0) return []
+  const self = await SELF.read(sql)
+  return rows.map((row) => present(row, self, showing))
+}

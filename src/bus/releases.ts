@@ -1,0 +1,49 @@
+import type { Commit } from '../ledger/commit.js'
+import type { OverlapRow } from '../store/schema/bus.js'
+import { type Sql, statement } from '../store/sql.js'
+import { claimsOf, concerns } from './claims.js'
+import { notify } from './deliveries.js'
+import { findMember, type Member } from './members.js'
+
+const OPEN_WITH = statement((db, p: { peer: string }) =>
+  db.selectFrom('overlaps').selectAll().where('peer', '=', p.peer).where('released_at', 'is', null),
+)
+
+/** The overlaps that others have been told of with this peer, and that still stand. */
+export function openOverlapsWith(sql: Sql, peer: string): Promise<OverlapRow[]> {
+  return sql.all(OPEN_WITH, { peer })
+}
+
+export async function updateOverlap(commit: Commit, overlap: OverlapRow, fields: Partial<OverlapRow>): Promise<void> {
+  const { member, peer, repo, file } = overlap
+  await commit.db
+    .updateTable('overlaps')
+    .set(fields)
+    .where((row) => row.and({ member, peer, repo, file }))
+    .execute()
+}
+
+/** Closes the overlaps that a peer's claims no longer support, and tells those who chose to wait. */
+export async function settleReleases(commit: Commit, peer: Member): Promise<void> {
+  const open = await openOverlapsWith(commit, peer.key)
+  if (open.length === 0) return
+  const claims = peer.state === 'ended' ? [] : await claimsOf(commit, peer.key)
+  const released = open.filter(
+    ({ repo, file, tree }) =>
+      !claims.some((claim) => claim.file === file && claim.repo === repo && concerns(claim, tree, commit.now)),
+  )
+  if (released.length === 0) return
+  for (const overlap of released) await updateOverlap(commit, overlap, { released_at: commit.now })
+  commit.emit('overlap', {
+    state: 'released',
+    peer: peer.handle,
+    files: [...new Set(released.map(({ file }) => file))],
+  })
+
+  const awaited = released.filter(({ decision }) => decision === 'wait')
+  for (const key of new Set(awaited.map(({ member }) => member))) {
+    const waiter = await findMember(commit, key)
+    const files = awaited.filter(({ member }) => member === key).map(({ file }) => file)
+    if (waiter) await notify(commit, waiter, { code: 'released', peer: peer.handle, files })
+  }
+}

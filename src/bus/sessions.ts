@@ -1,0 +1,112 @@
+import { sha256 } from '../core/digest.js'
+import { HOUR } from '../core/limits.js'
+import type { Caller } from '../guard/caller.js'
+import type { Commit } from '../ledger/commit.js'
+import type { Sql } from '../store/sql.js'
+import { agentOf, HERE, keyOf, SELF } from './address.js'
+import { broadcastAgain, broadcastEnd } from './broadcasts.js'
+import { draftMember, draftPerson, enrol, findMember, type Member, updateMember } from './members.js'
+import { enter, type Place } from './places.js'
+import { settleReleases } from './releases.js'
+
+/** `seen_at` is written no more often than this. */
+export const SEEN_PRECISION = HOUR
+
+export interface SessionFacts {
+  readonly sessionId: string
+  readonly user: string
+  /** By default the harness's name. */
+  readonly profile?: string
+  /** A session with a harness never ends for being idle: whoever watches the harness ends it. */
+  readonly harness?: string
+  readonly wakeable?: boolean
+  readonly place?: Place
+}
+
+export function sessionKey(sessionId: string): string {
+  return keyOf(HERE, sessionId)
+}
+
+/** The profile and four hex digits, or more where those are taken. */
+async function freeHandle(sql: Sql, profile: string, sessionId: string): Promise<string> {
+  const digits = sha256(sessionId)
+  for (let length = 4; ; length += 2) {
+    const handle = `${profile}-${digits.slice(0, length)}`
+    const taken = await sql.db.selectFrom('members').select('key').where('handle', '=', handle).executeTakeFirst()
+    if (!taken || length >= digits.length) return handle
+  }
+}
+
+async function draftSession(
+  sql: Sql,
+  now: number,
+  { sessionId, user, profile, harness }: SessionFacts,
+): Promise<Member> {
+  const name = profile ?? harness ?? 'agent'
+  const handle = await freeHandle(sql, name, sessionId)
+  return draftMember(now, { host: HERE, local_id: sessionId, handle, profile: name, user_name: user })
+}
+
+export function keyOfCaller({ role, name }: Caller): string {
+  return role === 'session' ? sessionKey(name) : keyOf(HERE, `user:${name}`)
+}
+
+/** The member that a session or a person acts as. It is stored with the first thing that it sends. */
+export async function memberOfCaller(commit: Commit, caller: Caller): Promise<Member> {
+  const known = await findMember(commit, keyOfCaller(caller))
+  if (known) return known
+  if (caller.role !== 'session') return draftPerson(commit.now, caller.name)
+  return draftSession(commit, commit.now, { sessionId: caller.name, user: caller.user ?? '' })
+}
+
+async function announceState(commit: Commit, member: Member, state: 'open' | 'end'): Promise<void> {
+  const agent = agentOf(member, await SELF.read(commit))
+  if (member.host === HERE)
+    commit.record({ kind: `session.${state}`, detail: { agent: agent.id, profile: agent.profile } })
+  commit.emit('session', { state: member.state, agent })
+}
+
+/** Notes a sign of life, which brings an ended session back with its handle, claims and mail. */
+export async function markLive(commit: Commit, member: Member): Promise<void> {
+  const resumed = member.state !== 'live'
+  if (!resumed && Math.abs(commit.now - member.seen_at) < SEEN_PRECISION) return
+  await updateMember(commit, member, { state: 'live', seen_at: commit.now })
+  if (!resumed || member.type !== 'session') return
+  await announceState(commit, member, 'open')
+  if (member.host === HERE) await broadcastAgain(commit, member)
+}
+
+/** Starts a session or resumes it. It writes nothing if the session is live and the facts are known, so a hook can call it every time. */
+export async function openSession(commit: Commit, facts: SessionFacts): Promise<Member> {
+  const { sessionId, profile, harness, wakeable, place } = facts
+  const known = await findMember(commit, sessionKey(sessionId))
+  const member = known ?? (await enrol(commit, await draftSession(commit, commit.now, facts)))
+  // Hooks can come before the MCP server that names the profile. Only that first naming changes the handle.
+  const named = profile !== undefined && profile !== member.profile && member.profile === member.harness
+  const handle = named ? await freeHandle(commit, profile, sessionId) : undefined
+  const fields = { profile, handle, harness, wakeable: wakeable === undefined ? undefined : Number(wakeable) }
+  const changed = await updateMember(commit, member, fields)
+  if (place) await enter(commit, member, place)
+  if (known && !(changed && known.state === 'live')) await markLive(commit, member)
+  else {
+    await announceState(commit, member, 'open')
+    await broadcastAgain(commit, member)
+  }
+  return member
+}
+
+/** For a session whose `broadcast_end` is already stored. */
+export async function markEnded(commit: Commit, member: Member): Promise<void> {
+  if (member.state === 'ended') return
+  await updateMember(commit, member, { state: 'ended', seen_at: commit.now })
+  // A session of this box keeps its claims for a resume. Another host's will broadcast them again.
+  if (member.host !== HERE) await commit.db.deleteFrom('claims').where('member', '=', member.key).execute()
+  await announceState(commit, member, 'end')
+  await settleReleases(commit, member)
+}
+
+export async function endSession(commit: Commit, member: Member): Promise<void> {
+  if (member.state === 'ended') return
+  await broadcastEnd(commit, member)
+  await markEnded(commit, member)
+}

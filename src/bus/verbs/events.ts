@@ -1,0 +1,81 @@
+import { z } from 'zod'
+import { LIMITS } from '../../core/limits.js'
+import { BOX_KINDS } from '../../core/message.js'
+import { VIEWERS } from '../../guard/caller.js'
+import { verb } from '../../guard/verb.js'
+import { EVENTS_TOPIC } from '../../ledger/commit.js'
+import { AUDIT_LOG } from '../../ledger/record.js'
+import { type Sql, statement } from '../../store/sql.js'
+import { SELF } from '../address.js'
+import { present } from '../present.js'
+import { mergeByCursor } from '../traffic.js'
+import { cursorSchema, waitSchema } from './paging.js'
+
+interface Range {
+  readonly after: number
+  readonly upTo: number
+}
+
+const HEAD = statement((db) => db.selectFrom('heads').select('cursor').where('log', '=', AUDIT_LOG))
+const MESSAGES = statement((db, p: Range) =>
+  db
+    .selectFrom('messages')
+    .selectAll()
+    .where('cursor', '>', p.after)
+    .where('cursor', '<=', p.upTo)
+    .where('kind', 'not in', BOX_KINDS)
+    .orderBy('cursor')
+    .limit(LIMITS.page),
+)
+const OTHERS = statement((db, p: Range) =>
+  db
+    .selectFrom('events')
+    .selectAll()
+    .where('cursor', '>', p.after)
+    .where('cursor', '<=', p.upTo)
+    .orderBy('cursor')
+    .limit(LIMITS.page),
+)
+
+/** The last cursor that has been committed. Reading up to it in several queries skips nothing. */
+export async function headCursor(sql: Sql): Promise<number> {
+  return (await sql.one(HEAD, {}))?.cursor ?? 0
+}
+
+async function eventsAfter(sql: Sql, after: number): Promise<{ cursor: number; type: string; data: object }[]> {
+  const range = { after, upTo: await headCursor(sql) }
+  if (range.upTo <= after) return []
+  const self = await SELF.read(sql)
+  const messages = (await sql.all(MESSAGES, range)).map((row) => ({
+    cursor: row.cursor,
+    type: 'message',
+    data: present(row, self) as object,
+  }))
+  const others = (await sql.all(OTHERS, range)).map(({ cursor, type, data, stored_at }) => ({
+    cursor,
+    type,
+    data: { ts: stored_at, ...JSON.parse(data) } as object,
+  }))
+  return mergeByCursor([messages, others])
+}
+
+export const events = verb({
+  name: 'events',
+  summary: 'Follow messages and other events in commit order, from a cursor or from now.',
+  allow: VIEWERS,
+  input: z.object({ after: cursorSchema.optional(), wait: waitSchema }),
+  unrecorded: 'a poll',
+  async run({ after, wait }, call) {
+    const start = after ?? (await headCursor(call.store))
+    const found = await call.wait({
+      topics: [EVENTS_TOPIC],
+      seconds: wait,
+      read: () => eventsAfter(call.store, start),
+      until: (page) => page.length > 0,
+    })
+    return {
+      events: found.map((event) => ({ ...event, cursor: String(event.cursor) })),
+      cursor: String(found.at(-1)?.cursor ?? start),
+    }
+  },
+})

@@ -1,0 +1,81 @@
+import { z } from 'zod'
+import { addressSchema, idSchema } from '../../core/identifiers.js'
+import { refuse } from '../../core/refusal.js'
+import { ADMINS, VIEWERS } from '../../guard/caller.js'
+import { READ_ONLY, type Verb, verb } from '../../guard/verb.js'
+import type { Commit } from '../../ledger/commit.js'
+import type { MessageRow } from '../../store/schema/bus.js'
+import { agentOf, SELF } from '../address.js'
+import { moveDelivery } from '../deliveries.js'
+import { lookUp } from '../directory.js'
+import { heldMessage, heldMessages, release } from '../held.js'
+import { resetLoop, stoppedLoops } from '../loops.js'
+import { present, presentAll } from '../present.js'
+
+export const listHeld = verb({
+  name: 'held.list',
+  summary: 'List the messages that wait for a person. Those who can decide on them see the text.',
+  allow: VIEWERS,
+  input: z.object({}),
+  unrecorded: READ_ONLY,
+  run: async (_input, { store, caller }) => ({
+    messages: await presentAll(store, await heldMessages(store), { unscreened: ADMINS.includes(caller.role) }),
+  }),
+})
+
+function decision(name: string, summary: string, decide: (commit: Commit, row: MessageRow) => Promise<void>): Verb {
+  return verb({
+    name,
+    summary,
+    allow: ADMINS,
+    input: z.object({ messageId: idSchema }),
+    run: ({ messageId }, call) =>
+      call.commit(async (commit) => {
+        const row = await heldMessage(commit, messageId)
+        await decide(commit, row)
+        return { message: present(row, await SELF.read(commit)) }
+      }),
+  })
+}
+
+export const releaseHeld = decision('held.release', 'Let a held message be read.', release)
+
+export const dropHeld = decision('held.drop', 'Drop a held message, and tell its sender.', (commit, row) =>
+  moveDelivery(commit, row, { state: 'dropped', reason: 'person' }),
+)
+
+export const listLoops = verb({
+  name: 'loops.list',
+  summary: 'List the pairs of agents whose exchange was stopped.',
+  allow: VIEWERS,
+  input: z.object({}),
+  unrecorded: READ_ONLY,
+  async run(_input, { store }) {
+    const self = await SELF.read(store)
+    const loops = await stoppedLoops(store)
+    return {
+      loops: loops.map(({ members, stoppedAt }) => ({
+        agents: members.map((member) => agentOf(member, self)),
+        stoppedAt,
+      })),
+    }
+  },
+})
+
+export const resetLoops = verb({
+  name: 'loops.reset',
+  summary: "Let an agent's stopped exchanges go on: all of them, or the one with a peer.",
+  allow: ADMINS,
+  input: z.object({ agent: addressSchema, peer: addressSchema.optional() }),
+  run: ({ agent, peer }, call) =>
+    call.commit(async (commit) => {
+      const keys = [(await lookUp(commit, agent))?.key, ...(peer ? [(await lookUp(commit, peer))?.key] : [])]
+      const loops = (await stoppedLoops(commit)).filter(({ members }) =>
+        keys.every((key) => members.some((member) => member.key === key)),
+      )
+      if (loops.length === 0)
+        refuse('not_found', 'No such exchange is stopped.', 'List the stopped loops for their agents.')
+      for (const loop of loops) await resetLoop(commit, loop)
+      return { reset: loops.length }
+    }),
+})

@@ -1,0 +1,193 @@
+import { isAbsolute, posix, relative, sep } from 'node:path'
+import { z } from 'zod'
+import { addressSchema, idSchema } from '../../core/identifiers.js'
+import { isObject } from '../../core/json.js'
+import {
+  DECISIONS,
+  type Delivery,
+  type Draft,
+  draftSchema,
+  filesSchema,
+  type Message,
+  SCOPES,
+  textSchema,
+  workSchema,
+} from '../../core/message.js'
+import { quoteName } from '../../core/quote.js'
+import { refuse } from '../../core/refusal.js'
+import { MEMBERS } from '../../guard/caller.js'
+import { HUB_BLACKOUT } from '../../guard/controls.js'
+import { type Call, type Verb, verb } from '../../guard/verb.js'
+import type { Sql } from '../../store/sql.js'
+import { type Accepted, accept } from '../accept.js'
+import { HERE, SELF } from '../address.js'
+import { broadcast, workOf } from '../broadcasts.js'
+import { claimsOf } from '../claims.js'
+import { currentPlace, enter, NOWHERE, updatePlace } from '../places.js'
+import { limitRate, prepare } from '../prepare.js'
+import { present } from '../present.js'
+import { keyOfCaller, memberOfCaller, openSession } from '../sessions.js'
+import { deliveryWords } from '../words.js'
+import { updateWork } from '../work.js'
+
+export const SENDERS = ['session', ...MEMBERS] as const
+
+interface Sent {
+  readonly message: Message
+  readonly delivery: Delivery
+  readonly duplicate?: true
+}
+
+async function noteFor(sql: Sql, { row, body, recipient }: Accepted): Promise<string | undefined> {
+  if (row.state !== null && row.state !== 'queued')
+    return `It ${deliveryWords({ state: row.state, reason: body.reason })}.`
+  if (recipient?.type !== 'session') return undefined
+  if (recipient.host !== HERE && (await HUB_BLACKOUT.read(sql)).on)
+    return 'The hub is in a blackout, and will withhold it.'
+  if (recipient.state === 'ended') return 'That session has ended. The message waits a day in case it resumes.'
+  if (recipient.state === 'stale') return "That session's host is silent. The message waits a day for it."
+  if (recipient.wakeable === 0) return 'That session cannot be woken. If it is idle, it reads this at its next prompt.'
+  return undefined
+}
+
+async function post(draft: Draft, call: Call): Promise<Sent> {
+  limitRate(call, keyOfCaller(call.caller))
+  const prepared = await prepare(call, draft)
+  return call.commit(async (commit) => {
+    const accepted = await accept(commit, await memberOfCaller(commit, call.caller), prepared)
+    const { row, body, duplicate } = accepted
+    return {
+      message: present(row, await SELF.read(commit), { unscreened: true, body }),
+      // A broadcast or a note waits for nobody: once stored, every peer can read it.
+      delivery: { state: row.state ?? 'delivered', reason: body.reason, note: await noteFor(commit, accepted) },
+      duplicate,
+    }
+  })
+}
+
+/** Paths as an agent writes them, made relative to the root of its working tree. */
+function inRepository(files: readonly string[], root?: string | null): string[] {
+  return files.map((file) => {
+    const path = posix.normalize((root && isAbsolute(file) ? relative(root, file) : file).split(sep).join('/'))
+    if (!isAbsolute(path) && !/^\.\.?(\/|$)/.test(path)) return path
+    const message = `${quoteName(file)} is not a file in your repository.`
+    return refuse('incomplete_input', message, "Give paths from the repository's root.", { fields: ['files'] })
+  })
+}
+
+const partsOf = (text?: string): Draft['parts'] => (text === undefined ? undefined : [{ text }])
+
+export const dm = verb({
+  name: 'dm',
+  summary: 'Send a direct message, or a reply.',
+  allow: SENDERS,
+  input: z.object({
+    to: addressSchema.optional(),
+    text: textSchema,
+    replyTo: idSchema.optional(),
+    id: idSchema.optional(),
+  }),
+  run: ({ to, text, replyTo, id }, call) =>
+    post({ messageId: id, to, referenceMessageId: replyTo, parts: partsOf(text) }, call),
+})
+
+export const ack = verb({
+  name: 'ack',
+  summary: 'Answer a warning or a message with a decision.',
+  allow: SENDERS,
+  input: z.object({
+    messageId: idSchema,
+    decision: z.enum(DECISIONS),
+    text: textSchema.optional(),
+    id: idSchema.optional(),
+  }),
+  run: ({ messageId, decision, text, id }, call) =>
+    post({ messageId: id, kind: 'ack', referenceMessageId: messageId, decision, parts: partsOf(text) }, call),
+})
+
+export const note = verb({
+  name: 'note',
+  summary: 'Record a note or a decision for the repository.',
+  allow: SENDERS,
+  input: z.object({
+    text: textSchema,
+    scope: z.enum(SCOPES).optional(),
+    context: textSchema.optional(),
+    files: filesSchema.optional(),
+    id: idSchema.optional(),
+  }),
+  async run({ text, scope, context, files, id }, call) {
+    const work = files && {
+      files: inRepository(files, (await currentPlace(call.store, keyOfCaller(call.caller)))?.root),
+    }
+    return post({ messageId: id, kind: 'note', scope, context, work, parts: partsOf(text) }, call)
+  },
+})
+
+export const announce = verb({
+  name: 'announce',
+  summary: 'Say which files, pull request and card a session is working on, or release files.',
+  allow: ['session'],
+  input: workSchema.pick({ files: true, pr: true, card: true }).extend({ release: filesSchema.optional() }),
+  run({ files, pr, card, release = [] }, call) {
+    const { name, user = '' } = call.caller
+    limitRate(call, keyOfCaller(call.caller))
+    return call.commit(async (commit) => {
+      const known = await currentPlace(commit, keyOfCaller(call.caller))
+      const planned = files && inRepository(files, known?.root)
+      const given = inRepository(release, known?.root)
+      const member = await openSession(commit, { sessionId: name, user })
+      const row = known ?? (await enter(commit, member, NOWHERE))
+      const { repo, tree } = row
+      const place = {
+        repo,
+        tree,
+        branch: row.branch ?? undefined,
+        root: row.root ?? undefined,
+        pr: row.pr ?? undefined,
+        card: row.card ?? undefined,
+      }
+
+      const claims = (await claimsOf(commit, member.key)).filter((claim) => claim.repo === repo && claim.tree === tree)
+      const filesWith = (strength: string): string[] =>
+        claims.filter((claim) => claim.strength === strength).map(({ file }) => file)
+      const edited = filesWith('sure')
+      const warning = await updateWork(commit, member, place, {
+        touched: planned?.filter((file) => !edited.includes(file)).map((file) => ({ file, strength: 'announced' })),
+        // A new list of files replaces the last one. What the session has really edited stays claimed.
+        released: [...given, ...filesWith('announced').filter((file) => planned && !planned.includes(file))],
+      })
+      await updatePlace(commit, row, {
+        announced_pr: pr ?? row.announced_pr,
+        announced_card: card ?? row.announced_card,
+      })
+      return {
+        messageId: await broadcast(commit, member, row),
+        work: workOf(row, await claimsOf(commit, member.key), commit.now, commit.config),
+        warning: warning.verdict === 'pass' ? undefined : warning.text,
+      }
+    })
+  },
+})
+
+/** The same verbs for a caller that writes whole messages. They share names, and so circuits, with those above. */
+const AS_MESSAGE = Object.fromEntries(
+  [dm, ack, note, announce].map(({ name }) => [
+    name,
+    verb({
+      name,
+      summary: 'Send a message of any kind that agents send.',
+      allow: SENDERS,
+      input: draftSchema,
+      run: post,
+    }),
+  ]),
+) as Record<'dm' | 'ack' | 'note' | 'announce', Verb<Draft, Sent>>
+
+export function verbForMessage(input: unknown): Verb<Draft, Sent> {
+  const kind = isObject(input) ? input.kind : undefined
+  if (kind === 'ack' || kind === 'note') return AS_MESSAGE[kind]
+  return kind === 'broadcast' || kind === 'broadcast_end' ? AS_MESSAGE.announce : AS_MESSAGE.dm
+}
+
+export const SEND_VERBS = [dm, ack, note, announce, ...Object.values(AS_MESSAGE)]

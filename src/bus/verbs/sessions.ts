@@ -1,0 +1,103 @@
+import { z } from 'zod'
+import { nameSchema, sessionIdSchema } from '../../core/identifiers.js'
+import { newId } from '../../core/ids.js'
+import { workSchema } from '../../core/message.js'
+import { refuse } from '../../core/refusal.js'
+import { MEMBERS, VIEWERS } from '../../guard/caller.js'
+import { controlsOf } from '../../guard/controls.js'
+import { issueToken } from '../../guard/tokens.js'
+import { READ_ONLY, verb } from '../../guard/verb.js'
+import type { Sql } from '../../store/sql.js'
+import { agentOf, HERE, SELF } from '../address.js'
+import { workOf } from '../broadcasts.js'
+import type { Claim } from '../claims.js'
+import { findMember, liveMembers } from '../members.js'
+import { recentNotes } from '../notes.js'
+import { presentAll } from '../present.js'
+import { keyOfCaller, openSession, sessionKey } from '../sessions.js'
+
+const NOTES_SHOWN = 10
+
+export const createSession = verb({
+  name: 'session.open',
+  summary: 'Start a session, or resume one that the caller created. Gives its token.',
+  allow: MEMBERS,
+  input: z.object({ profile: nameSchema, sessionId: sessionIdSchema.optional() }),
+  run({ profile, sessionId = newId() }, call) {
+    const { name: user, tokenId } = call.caller
+    return call.commit(async (commit) => {
+      const known = await findMember(commit, sessionKey(sessionId))
+      if (known && known.user_name !== user) {
+        refuse(
+          'not_authorized',
+          "Only a session's creator can resume it.",
+          'Choose another sessionId, or leave it out.',
+        )
+      }
+      const agent = agentOf(await openSession(commit, { sessionId, user, profile }), await SELF.read(commit))
+      const { id, token } = await issueToken(commit, { role: 'session', name: sessionId, user, parent: tokenId })
+      commit.record({ kind: 'token.create', detail: { id, name: sessionId, role: 'session' } })
+      return { agent, token, controls: await controlsOf(commit) }
+    })
+  },
+})
+
+async function liveClaims(sql: Sql): Promise<Map<string, Claim[]>> {
+  const claims = await sql.db
+    .selectFrom('members')
+    .innerJoin('claims', 'claims.member', 'members.key')
+    .selectAll('claims')
+    .where('state', '=', 'live')
+    .orderBy('touched_at', 'desc')
+    .orderBy('file')
+    .execute()
+  const byMember = new Map<string, Claim[]>()
+  for (const claim of claims) byMember.get(claim.member)?.push(claim) ?? byMember.set(claim.member, [claim])
+  return byMember
+}
+
+export const peers = verb({
+  name: 'peers',
+  summary: 'List the live sessions with their work, the registered agents, and the newest notes.',
+  allow: ['session', ...VIEWERS],
+  input: workSchema.pick({ repo: true }),
+  unrecorded: READ_ONLY,
+  async run({ repo }, { store, caller, config }) {
+    const self = await SELF.read(store)
+    const members = await liveMembers(store)
+    const claims = await liveClaims(store)
+    const rows = await store.db
+      .selectFrom('members')
+      .innerJoin('places', 'places.member', 'members.key')
+      .selectAll('places')
+      .where('state', '=', 'live')
+      .$if(repo !== undefined, (query) => query.where('repo', '=', repo ?? ''))
+      .orderBy('entered_at')
+      .execute()
+    // The newest place of each member comes last, and so is the one kept.
+    const places = new Map(rows.map((place) => [place.member, place]))
+    const own = keyOfCaller(caller)
+    const sessions = members
+      .filter(({ key, type }) => type === 'session' && (repo === undefined || places.has(key)))
+      .sort((a, b) => a.started_at - b.started_at)
+      .map((member) => {
+        const place = places.get(member.key)
+        const peer = {
+          agent: agentOf(member, self),
+          work: place ? workOf(place, claims.get(member.key) ?? [], Date.now(), config) : { files: [] },
+          host: member.host === HERE ? self.name : (member.host_name ?? member.host),
+          harness: member.harness ?? undefined,
+          startedAt: member.started_at,
+        }
+        return { isCaller: member.key === own, peer }
+      })
+    const notes = await recentNotes(store, repo ?? places.get(own)?.repo)
+    return {
+      you: sessions.find(({ isCaller }) => isCaller)?.peer,
+      peers: sessions.filter(({ isCaller }) => !isCaller).map(({ peer }) => peer),
+      agents: members.filter(({ type }) => type === 'agent').map((member) => agentOf(member, self)),
+      notes: await presentAll(store, notes.slice(0, NOTES_SHOWN)),
+      controls: await controlsOf(store),
+    }
+  },
+})

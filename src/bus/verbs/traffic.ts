@@ -1,0 +1,108 @@
+import { z } from 'zod'
+import { addressSchema, idSchema } from '../../core/identifiers.js'
+import { LIMITS } from '../../core/limits.js'
+import { AGENT_KINDS, type Agent, BOX_KINDS, workSchema } from '../../core/message.js'
+import { refuse } from '../../core/refusal.js'
+import { VIEWERS } from '../../guard/caller.js'
+import { READ_ONLY, verb } from '../../guard/verb.js'
+import type { MessageRow } from '../../store/schema/bus.js'
+import type { Sql } from '../../store/sql.js'
+import { agentOf, SELF } from '../address.js'
+import { lookUp } from '../directory.js'
+import { findMember } from '../members.js'
+import { findMessage } from '../messages.js'
+import { present, presentAll } from '../present.js'
+import { listTraffic, threadOf } from '../traffic.js'
+import { cursorSchema, nextCursor } from './paging.js'
+
+const pageSchema = z.object({
+  after: cursorSchema.optional(),
+  /** With `order=newest`, the cursor of the page before. */
+  before: cursorSchema.optional(),
+  order: z.enum(['oldest', 'newest']).default('oldest'),
+})
+
+const kindsSchema = z
+  .string()
+  .transform((list) => list.split(','))
+  .pipe(z.array(z.enum([...AGENT_KINDS, ...BOX_KINDS])).max(LIMITS.page))
+  .transform((kinds) => [...new Set(kinds)])
+
+export const listMessages = verb({
+  name: 'messages.list',
+  summary: 'List messages by repository, session and kinds, 100 a page.',
+  allow: VIEWERS,
+  input: pageSchema.extend({
+    repo: workSchema.shape.repo,
+    session: addressSchema.optional(),
+    kind: kindsSchema.optional(),
+  }),
+  unrecorded: READ_ONLY,
+  async run({ session, kind: kinds = [...AGENT_KINDS], order, ...filter }, { store }) {
+    const member = session === undefined ? undefined : await lookUp(store, session)
+    const newestFirst = order === 'newest'
+    const rows =
+      session && !member ? [] : await listTraffic(store, { ...filter, member: member?.key, kinds, newestFirst })
+    return {
+      messages: await presentAll(store, rows),
+      cursor: nextCursor(rows, newestFirst ? filter.before : filter.after),
+    }
+  },
+})
+
+export const openMessage = verb({
+  name: 'messages.get',
+  summary: 'Open a message with its whole thread.',
+  allow: VIEWERS,
+  input: z.object({ messageId: idSchema }),
+  unrecorded: READ_ONLY,
+  async run({ messageId }, { store }) {
+    const row = await findMessage(store, messageId)
+    if (!row) return refuse('not_found', 'No message has this id.', 'List the messages for their ids.')
+    return {
+      message: present(row, await SELF.read(store)),
+      thread: await presentAll(store, await threadOf(store, row.thread)),
+    }
+  },
+})
+
+/** The members at the other ends of a page of messages. */
+async function otherEnds(sql: Sql, rows: readonly MessageRow[]): Promise<Map<string | null, Agent>> {
+  const self = await SELF.read(sql)
+  const keys = new Set(rows.flatMap(({ sender, recipient }) => [sender, recipient ?? sender]))
+  const members = await Promise.all([...keys].map((key) => findMember(sql, key)))
+  return new Map(members.flatMap((member) => (member ? [[member.key, agentOf(member, self)]] : [])))
+}
+
+export const transcript = verb({
+  name: 'transcript',
+  summary: "Read a session's timeline. Each message names the session at its other end.",
+  allow: VIEWERS,
+  input: pageSchema.extend({ id: addressSchema }),
+  unrecorded: READ_ONLY,
+  async run({ id, order, ...page }, { store }) {
+    const member = await lookUp(store, id)
+    if (!member) return refuse('not_found', 'No session has this id or handle.', 'List the peers for their ids.')
+    const self = await SELF.read(store)
+    const newestFirst = order === 'newest'
+    const rows = await listTraffic(store, {
+      ...page,
+      member: member.key,
+      kinds: [...AGENT_KINDS, 'notice'],
+      newestFirst,
+    })
+    const ends = await otherEnds(store, rows)
+    const messages = rows.map((row) => {
+      const outgoing = row.sender === member.key
+      const peer = ends.get(outgoing ? row.recipient : row.sender)
+      const link = peer && `/v1/sessions/${encodeURIComponent(peer.id)}/transcript`
+      return { ...present(row, self), direction: outgoing ? 'out' : 'in', peer: peer && { ...peer, transcript: link } }
+    })
+    return {
+      agent: agentOf(member, self),
+      state: member.state,
+      messages,
+      cursor: nextCursor(rows, newestFirst ? page.before : page.after),
+    }
+  },
+})

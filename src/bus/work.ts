@@ -1,0 +1,103 @@
+import { MINUTE } from '../core/limits.js'
+import type { Commit } from '../ledger/commit.js'
+import { globalIdOf, SELF } from './address.js'
+import { type Claim, claimsOf, findClaim, isActive, isReserved, removeClaim, saveClaim } from './claims.js'
+import type { Member } from './members.js'
+import { type Check, checkOverlap, type Warning } from './overlap.js'
+import { enter, markChanged, type Place } from './places.js'
+import { settleReleases } from './releases.js'
+
+/** How long an edit that was let through may take to happen. It covers a wait at a permission prompt. */
+const RESERVATION = 2 * MINUTE
+
+export interface ClaimChange {
+  readonly file: string
+  readonly strength: Exclude<Claim['strength'], 'none'>
+  readonly basis?: string
+}
+
+export interface WorkChanges {
+  /** Files that the session has just changed or announced. They become its newest. */
+  readonly touched?: readonly ClaimChange[]
+  /** Claims that git shows in a new light, such as committed. They keep their age, and absent ones are skipped. */
+  readonly revised?: readonly (ClaimChange & { readonly branch?: string })[]
+  readonly released?: readonly string[]
+  readonly overlook?: Check['overlook']
+}
+
+async function recordClaims(commit: Commit, member: Member, counts: Record<string, number>): Promise<void> {
+  commit.record({ kind: 'claim', detail: { agent: globalIdOf(member.key, await SELF.read(commit)), ...counts } })
+}
+
+/**
+ * Before an edit: warns of overlaps, and reserves the files unless it denies.
+ * Both happen in one commit, so of two simultaneous first edits exactly one is warned.
+ */
+export async function intend(commit: Commit, member: Member, check: Omit<Check, 'beforeWrite'>): Promise<Warning> {
+  const { place, files } = check
+  await enter(commit, member, place)
+  const warning = await checkOverlap(commit, member, { ...check, beforeWrite: true })
+  if (warning.verdict === 'deny') return warning
+
+  let reserved = 0
+  for (const file of new Set(files)) {
+    const key = { member: member.key, repo: place.repo, tree: place.tree, file }
+    const own = await findClaim(commit, key)
+    // An edit of a file that is already firmly claimed changes nothing, and so costs no sync to disk.
+    if (own && isActive(own)) continue
+    const blank = {
+      ...key,
+      branch: place.branch ?? null,
+      strength: 'none',
+      basis: null,
+      touched_at: commit.now,
+    } as const
+    await saveClaim(commit, { ...(own ?? blank), since: commit.now, reserved_until: commit.now + RESERVATION })
+    reserved++
+  }
+  if (reserved > 0) await recordClaims(commit, member, { reserved })
+  return warning
+}
+
+/** Drops reservations whose edits did not happen: those that `which` picks, or all of the session's. */
+export async function abandon(commit: Commit, member: Member, which?: (claim: Claim) => boolean): Promise<void> {
+  const claims = await claimsOf(commit, member.key)
+  const reservations = claims.filter((claim) => claim.reserved_until !== null && (which?.(claim) ?? true))
+  if (reservations.length === 0) return
+  for (const claim of reservations) {
+    if (claim.strength === 'none') await removeClaim(commit, claim)
+    else await saveClaim(commit, { ...claim, reserved_until: null })
+  }
+  await recordClaims(commit, member, { abandoned: reservations.length })
+  await settleReleases(commit, member)
+}
+
+/** Changes a session's claims in one tree. It gives a notice of overlaps that show only now, as after a shell command. */
+export async function updateWork(commit: Commit, member: Member, place: Place, changes: WorkChanges): Promise<Warning> {
+  const { touched = [], revised = [], released = [], overlook } = changes
+  if (touched.length + revised.length + released.length === 0) return { verdict: 'pass' }
+  if (touched.length > 0) await enter(commit, member, place)
+  const keyOf = (file: string): Pick<Claim, 'member' | 'repo' | 'tree' | 'file'> => ({
+    member: member.key,
+    repo: place.repo,
+    tree: place.tree,
+    file,
+  })
+
+  for (const file of released) await removeClaim(commit, keyOf(file))
+  for (const { file, strength, basis, branch } of revised) {
+    const own = await findClaim(commit, keyOf(file))
+    if (own) await saveClaim(commit, { ...own, strength, basis: basis ?? own.basis, branch: branch ?? own.branch })
+  }
+  for (const { file, strength, basis } of touched) {
+    const own = await findClaim(commit, keyOf(file))
+    const since = own && (isActive(own) || isReserved(own, commit.now)) ? own.since : commit.now
+    const state = { branch: place.branch ?? null, strength, basis: basis ?? own?.basis ?? null, reserved_until: null }
+    await saveClaim(commit, { ...keyOf(file), ...state, since, touched_at: commit.now })
+  }
+  await recordClaims(commit, member, { touched: touched.length, revised: revised.length, released: released.length })
+  await markChanged(commit, member, place.repo)
+  await settleReleases(commit, member)
+  const files = touched.map(({ file }) => file)
+  return checkOverlap(commit, member, { place, files, beforeWrite: false, overlook })
+}
