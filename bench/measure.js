@@ -1,7 +1,7 @@
 // What every benchmark row shares: scratch folders, child processes, timing and HTTP load.
 import { spawn, spawnSync } from 'node:child_process'
 import { once } from 'node:events'
-import { mkdtempSync, readFileSync, rmSync } from 'node:fs'
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { createInterface } from 'node:readline'
@@ -75,4 +75,23 @@ export async function rate(call, { concurrency = 64, seconds = 3 } = {}) {
 export function residentMegabytes(pid) {
   if (process.platform !== 'linux') return Number(spawnSync('ps', ['-o', 'rss=', '-p', String(pid)]).stdout) / 1024
   return Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]) / 1024
+}
+
+/** Starts a box as a user does. `config` is the value of its signalbox.yaml. */
+export async function startBox({ config = {}, args = [], home = scratch() } = {}) {
+  writeFileSync(join(home, 'signalbox.yaml'), JSON.stringify(config))
+  const env = { SIGNALBOX_HOME: home, SIGNALBOX_LOG: 'warn' }
+  const box = await start(process.execPath, [bin, 'up', '--json', '--port', '0', ...args], env)
+  const token = readFileSync(join(home, 'owner.token'), 'utf8').trim()
+  const call = async (path, body, as = token) => {
+    const request = {
+      method: body ? 'POST' : 'GET',
+      body: JSON.stringify(body),
+      headers: { authorization: `Bearer ${as}` },
+    }
+    const reply = await (await fetch(box.url + path, request)).json()
+    if (!reply.ok) throw new Error(`${path}: ${reply.message}`)
+    return reply
+  }
+  return { ...box, token, call }
 }

@@ -13,3 +13,8 @@ export function integer(min: number, max: number = Number.MAX_SAFE_INTEGER): (va
 export function repeated(value: string, earlier: readonly string[] = []): string[] {
   return [...earlier, value]
 }
+
+export function postgresUrl(value: string): string {
+  if (/^postgres(ql)?:\/\//.test(value)) return value
+  throw new InvalidArgumentError('Give a postgres:// URL.')
+}

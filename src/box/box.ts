@@ -1,0 +1,150 @@
+import { readFileSync } from 'node:fs'
+import type { ServerOptions } from 'node:https'
+import { isIPv6 } from 'node:net'
+import { dirname, resolve } from 'node:path'
+import { createSecureContext } from 'node:tls'
+import type { Home } from '../core/home.js'
+import { newId } from '../core/ids.js'
+import { causeOf, refuse } from '../core/refusal.js'
+import { isNewerVersion } from '../core/version.js'
+import type { Feature, Services } from '../guard/feature.js'
+import { runJob } from '../guard/jobs.js'
+import { Pipeline } from '../guard/pipeline.js'
+import { Door } from '../http/door.js'
+import { listenOnSocket, listenOnTcp } from '../http/listen.js'
+import { migrate } from '../store/migrate.js'
+import { Store } from '../store/store.js'
+import { Configuration } from './configuration.js'
+import { wireFeatures } from './features.js'
+import type { HomeLock } from './lock.js'
+import { createLog } from './log.js'
+import { operationsFeature } from './operations.js'
+import { osUser } from './owner.js'
+
+export interface BoxOptions {
+  readonly home: Home
+  /** The box releases it when it closes, or fails to start. */
+  readonly lock: HomeLock
+  readonly port?: number
+  readonly listen?: string
+  readonly config?: string
+  readonly database?: string
+  readonly publicUrl?: string
+  /** Started by a hook or an MCP server. It gives way to a newer client. */
+  readonly onDemand?: boolean
+  readonly logLevel?: string
+}
+
+export interface Box {
+  readonly url: string
+  readonly services: Services
+  readonly door: Door
+  /** Settles once the box has closed, for whatever reason. */
+  readonly closed: Promise<void>
+  close(): Promise<void>
+}
+
+function tlsOptions({ config, configDir }: Services): ServerOptions | undefined {
+  const { tls } = config()
+  if (!tls) return undefined
+  try {
+    const options = { cert: readFileSync(resolve(configDir, tls.cert)), key: readFileSync(resolve(configDir, tls.key)) }
+    createSecureContext(options)
+    return options
+  } catch (thrown) {
+    return refuse(
+      'incomplete_input',
+      `The TLS files cannot be used: ${causeOf(thrown)}.`,
+      'Check tls.cert and tls.key.',
+    )
+  }
+}
+
+function urlOf(secure: boolean, host: string, port: number): string {
+  const reachable = host === '0.0.0.0' || host === '::' ? '127.0.0.1' : host
+  return `${secure ? 'https' : 'http'}://${isIPv6(reachable) ? `[${reachable}]` : reachable}:${port}`
+}
+
+export async function startBox(options: BoxOptions): Promise<Box> {
+  const { home, listen = '127.0.0.1', onDemand = false } = options
+  const log = createLog(options.logLevel)
+  /** Run last first. */
+  const teardown: (() => unknown)[] = [() => options.lock.release()]
+  let beginClosing = (): void => {}
+  const closed = new Promise<void>((begin) => {
+    beginClosing = begin
+  }).then(async () => {
+    for (const step of teardown.reverse()) {
+      await Promise.resolve()
+        .then(step)
+        .catch((err: unknown) => log.error({ err }, 'a part failed to close'))
+    }
+  })
+  const close = (): Promise<void> => {
+    beginClosing()
+    return closed
+  }
+
+  try {
+    const store = await Store.open(options.database ?? home.database)
+    teardown.push(() => store.close())
+    await migrate(store, `${options.database ?? home.database}.before-migration`)
+    const configPath = resolve(options.config ?? home.config)
+    const configuration = await Configuration.open(configPath, store, { lenient: onDemand })
+    const config = (): typeof configuration.current => configuration.current
+    const pipeline = new Pipeline(store, config, log)
+    teardown.push(() => pipeline.close())
+
+    let url = ''
+    const services: Services = {
+      ...{ home, store, pipeline, log, config, replicaId: newId(), owner: osUser(), configDir: dirname(configPath) },
+      url: () => url,
+      publicUrl: () => options.publicUrl?.replace(/\/+$/, '') ?? url,
+    }
+    const tls = tlsOptions(services)
+    const door = new Door(services, tls)
+    let held: (() => void)[] | undefined = []
+    door.app.addHook('onRequest', (request, reply, proceed) => {
+      if (onDemand && door.isLocal(request) && isNewerVersion(request.headers['signalbox-version']))
+        reply.raw.once('close', close)
+      // The port is bound before the features start, since they need to know it.
+      if (held) held.push(proceed)
+      else proceed()
+    })
+    const features: Feature[] = [
+      // First, so that the ledger's first record already has its policy.
+      configuration.feature(services, door),
+      operationsFeature(services, door, { features: () => features, onDemand, close }),
+      ...wireFeatures(services, door),
+    ]
+    pipeline.register(features.flatMap(({ verbs }) => verbs))
+    await door.app.ready()
+
+    const started: Feature[] = []
+    teardown.push(async () => {
+      for (const feature of started.reverse()) await feature.stop?.()
+    })
+    const tcp = await listenOnTcp(door, listen, options.port)
+    const running: Promise<void>[] = []
+    const listeners = [tcp.stop]
+    teardown.push(() => {
+      pipeline.beginClosing()
+      return Promise.all([...listeners.map((stop) => stop()), ...running])
+    })
+    url = urlOf(tls !== undefined, listen, tcp.port)
+    for (const feature of features) {
+      await feature.start?.()
+      started.push(feature)
+    }
+    listeners.push(await listenOnSocket(door, home))
+    const waiting = held
+    held = undefined
+    for (const proceed of waiting) proceed()
+    for (const job of features.flatMap(({ jobs = [] }) => jobs))
+      running.push(runJob(job, store.wakeups, log, pipeline.closing))
+    return { url, services, door, closed, close }
+  } catch (thrown) {
+    await close()
+    throw thrown
+  }
+}

@@ -1,0 +1,20 @@
+import { readFile } from 'node:fs/promises'
+import type { Config } from '../core/config/index.js'
+import { parseConfig } from '../core/config/parse.js'
+import { causeOf, errorCode, refuse } from '../core/refusal.js'
+import { decodeSavedText } from '../core/saved-text.js'
+
+/** The text of a configuration file, or nothing if there is no such file. */
+export async function readConfigText(path: string): Promise<string | undefined> {
+  const bytes = await readFile(path).catch((thrown: unknown) =>
+    errorCode(thrown) === 'ENOENT'
+      ? undefined
+      : refuse('not_found', `Cannot read ${path}: ${causeOf(thrown)}.`, 'Check the path.'),
+  )
+  return bytes && decodeSavedText(bytes, path)
+}
+
+/** With no file, every default applies. */
+export async function loadConfig(path: string): Promise<Config> {
+  return parseConfig((await readConfigText(path)) ?? '', path)
+}

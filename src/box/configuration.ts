@@ -1,0 +1,153 @@
+import { z } from 'zod'
+import type { Config } from '../core/config/index.js'
+import { parseConfig } from '../core/config/parse.js'
+import { SECOND } from '../core/limits.js'
+import { compilePolicy } from '../core/policy.js'
+import { causeOf, Refused, refuse } from '../core/refusal.js'
+import { ADMINS, VIEWERS } from '../guard/caller.js'
+import { CONFIG_TOPIC, type Feature, type Services } from '../guard/feature.js'
+import { type Call, READ_ONLY, type Verb, verb } from '../guard/verb.js'
+import type { Door } from '../http/door.js'
+import { policyInForce } from '../ledger/policies.js'
+import { Setting } from '../store/settings.js'
+import type { Store } from '../store/store.js'
+import { readConfigText } from './config-file.js'
+
+/** The text of the last good file that any replica loaded. */
+const IN_FORCE = new Setting<string>('config', '')
+const POLL_EVERY = SECOND / 4
+
+const showPolicy = verb({
+  name: 'policy.show',
+  summary: 'The policy in force, and its digest.',
+  allow: VIEWERS,
+  input: z.object({}),
+  unrecorded: READ_ONLY,
+  async run(_input, { store }) {
+    const { digest, document } = await policyInForce(store)
+    return { digest, ...document }
+  },
+})
+
+/** The configuration in force: this replica's file when it last changed for the better, or another replica's since. */
+export class Configuration {
+  current: Config = parseConfig('', '')
+  private text = ''
+  /** Why the file is not in force, while it is not. */
+  private fault?: string
+  /** The file at the last look, and at the last attempt to load it. */
+  private seen?: string
+  private tried?: string
+
+  private readonly reload: Verb = verb({
+    name: 'config.reload',
+    summary: "Put this replica's signalbox.yaml in force on every replica.",
+    allow: [...ADMINS, 'box'],
+    input: z.object({}),
+    run: async (_input, call) => {
+      const text = await readConfigText(this.path)
+      return text === undefined
+        ? refuse('not_found', `There is no ${this.path}.`, 'Create it.')
+        : this.adopt(text, call)
+    },
+  })
+
+  private readonly load: Verb = verb({
+    name: 'config.reload',
+    summary: 'Put a configuration in force, or else confirm the stored one.',
+    allow: ['box'],
+    input: z.object({ text: z.string().optional() }),
+    run: ({ text }, call) => this.adopt(text, call),
+  })
+
+  private constructor(
+    private readonly path: string,
+    private readonly store: Store,
+  ) {}
+
+  /** A bad file stops a start in the foreground. A box that starts on demand has nobody to tell, and uses the last good one. */
+  static async open(path: string, store: Store, { lenient }: { lenient: boolean }): Promise<Configuration> {
+    const configuration = new Configuration(path, store)
+    try {
+      configuration.seen = await readConfigText(path)
+      configuration.tried = configuration.seen
+      // A replica with no file of its own follows the others.
+      configuration.use(configuration.seen ?? (store.dialect === 'postgres' ? await IN_FORCE.read(store) : ''))
+    } catch (thrown) {
+      if (!lenient) throw thrown
+      configuration.fault = causeOf(thrown)
+      configuration.use(await IN_FORCE.read(store))
+    }
+    return configuration
+  }
+
+  feature({ pipeline, log }: Services, door: Door): Feature {
+    door.mount([
+      { method: 'GET', path: '/v1/policy', verb: showPolicy },
+      { method: 'POST', path: '/v1/config/reload', verb: this.reload },
+    ])
+    const lookAtFile = async (): Promise<void> => {
+      try {
+        const text = await readConfigText(this.path)
+        // A file that is half written, or gone for a moment while an editor saves it, must not open the policy.
+        const settled = text === this.seen
+        this.seen = text
+        if (!settled || text === undefined || text === this.tried) return
+        this.tried = text
+        await pipeline.runAsBox(this.load, { text })
+        log.info({ file: this.path }, 'the configuration was reloaded')
+      } catch (thrown) {
+        if (thrown instanceof Refused && thrown.refusal.error === 'unavailable') this.tried = undefined
+        else if (this.fault !== causeOf(thrown)) {
+          this.fault = causeOf(thrown)
+          log.error(`${this.fault}\nThe last good configuration stays in force.`)
+        }
+      }
+    }
+    const follows = this.store.dialect === 'postgres' && this.seen === undefined
+    return {
+      verbs: [this.reload, this.load, showPolicy],
+      start: async () => {
+        const { fault } = this
+        await pipeline.runAsBox(this.load, { text: follows ? undefined : this.text })
+        this.fault = fault
+      },
+      jobs: [
+        { name: 'config file', everyMs: POLL_EVERY, run: lookAtFile },
+        {
+          name: 'config',
+          everyMs: 30 * SECOND,
+          topics: [IN_FORCE.topic],
+          run: async () => this.use(await IN_FORCE.read(this.store)),
+        },
+      ],
+      status: async () => ({ alarms: this.fault ? [`The last good configuration stays in force. ${this.fault}`] : [] }),
+    }
+  }
+
+  private use(text: string): void {
+    if (text === this.text) return
+    this.current = parseConfig(text, this.path)
+    this.text = text
+    this.store.wakeups.wake([CONFIG_TOPIC])
+  }
+
+  private adopt(given: string | undefined, call: Call): Promise<{ digest: string; changed: boolean }> {
+    return call.commit(async (commit) => {
+      const stored = await IN_FORCE.read(commit)
+      const text = given ?? stored
+      const { teams, policy } = parseConfig(text, this.path)
+      const policyChanged = await commit.adoptPolicy(compilePolicy({ teams, policy }))
+      if (text !== stored) {
+        await IN_FORCE.write(commit, text)
+        if (!policyChanged) commit.record({ kind: 'config.reload' })
+        commit.emit('config', { policyDigest: commit.policy.digest })
+      }
+      commit.after(() => {
+        this.fault = undefined
+        this.use(text)
+      })
+      return { digest: commit.policy.digest, changed: text !== stored }
+    })
+  }
+}

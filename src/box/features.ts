@@ -1,0 +1,18 @@
+import { busFeature } from '../bus/feature.js'
+import { SECOND } from '../core/limits.js'
+import { BREAKER_VERBS } from '../guard/breaker-verbs.js'
+import type { Feature, Services } from '../guard/feature.js'
+import { TOKEN_VERBS } from '../guard/token-verbs.js'
+import type { Door } from '../http/door.js'
+import { mountBus } from '../http/routes/bus.js'
+import { ownerFeature } from './owner.js'
+
+/** Wires the parts of a box together. They start in this order, and stop in the opposite one. */
+export function wireFeatures(services: Services, door: Door): Feature[] {
+  const guard: Feature = {
+    verbs: [...TOKEN_VERBS, ...BREAKER_VERBS],
+    jobs: [{ name: 'refusal counts', everyMs: 10 * SECOND, run: () => services.pipeline.flushCounts() }],
+  }
+  mountBus(door)
+  return [guard, ownerFeature(services), busFeature(services)]
+}

@@ -1,0 +1,142 @@
+import { Counter, collectDefaultMetrics, Histogram, Registry } from 'prom-client'
+import { z } from 'zod'
+import { headCursor } from '../bus/verbs/events.js'
+import { refuse } from '../core/refusal.js'
+import { VERSION } from '../core/version.js'
+import { ANYONE, VIEWERS } from '../guard/caller.js'
+import { blackoutOf } from '../guard/controls.js'
+import type { Feature, Services } from '../guard/feature.js'
+import { READ_ONLY, verb } from '../guard/verb.js'
+import type { Door, Route } from '../http/door.js'
+import { openApiOf } from '../http/openapi.js'
+
+export interface Operated {
+  readonly features: () => readonly Feature[]
+  readonly onDemand: boolean
+  /** Begins a graceful shutdown. */
+  readonly close: () => void
+}
+
+function registryOf({ pipeline }: Services): Registry {
+  const registry = new Registry()
+  const registers = [registry]
+  const calls = new Counter({
+    name: 'signalbox_calls_total',
+    help: 'Calls by verb and outcome.',
+    labelNames: ['verb', 'outcome'],
+    registers,
+  })
+  const durations = new Histogram({
+    name: 'signalbox_call_seconds',
+    help: 'How long calls took, waiting included.',
+    labelNames: ['verb'],
+    buckets: [0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10],
+    registers,
+  })
+  pipeline.observer = (name, outcome, seconds) => {
+    calls.inc({ verb: name, outcome })
+    durations.observe({ verb: name }, seconds)
+  }
+  return registry
+}
+
+/** What an operator, a load balancer and a monitor ask of the box as a whole. */
+export function operationsFeature(services: Services, door: Door, box: Operated): Feature {
+  const { store, pipeline } = services
+  const registry = registryOf(services)
+  let collecting = false
+  const read = { input: z.object({}), unrecorded: READ_ONLY }
+
+  const health = verb({
+    ...read,
+    name: 'health',
+    summary: 'Whether the process is up.',
+    allow: ANYONE,
+    run: async () => ({}),
+  })
+  const ready = verb({
+    ...read,
+    name: 'ready',
+    summary: 'Whether this replica can take calls.',
+    allow: ANYONE,
+    async run() {
+      if (pipeline.closing.aborted) refuse('unavailable', 'This replica is shutting down.', 'Call another.')
+      await headCursor(store)
+      return {}
+    },
+  })
+  const describe = verb({
+    ...read,
+    name: 'openapi',
+    summary: 'This description of the API.',
+    allow: ANYONE,
+    run: async () => ({ text: JSON.stringify(openApiOf(door.routes)) }),
+  })
+  const metrics = verb({
+    ...read,
+    name: 'metrics',
+    summary: 'Metrics for Prometheus.',
+    allow: VIEWERS,
+    async run() {
+      // The process's own metrics keep a timer running, which a box that nobody scrapes can do without.
+      if (!collecting) {
+        collectDefaultMetrics({ register: registry })
+        for (const feature of box.features()) feature.metrics?.(registry)
+      }
+      collecting = true
+      return { text: await registry.metrics() }
+    },
+  })
+  const status = verb({
+    ...read,
+    name: 'status',
+    summary: 'What this box is, and what needs attention.',
+    allow: VIEWERS,
+    async run(_input, { caller }) {
+      const parts = await Promise.all(box.features().map((feature) => feature.status?.()))
+      return Object.assign({}, ...parts, {
+        version: VERSION,
+        pid: process.pid,
+        url: services.url(),
+        publicUrl: services.publicUrl(),
+        database: store.dialect,
+        onDemand: box.onDemand,
+        you: { name: caller.name, role: caller.role },
+        blackout: await blackoutOf(store),
+        alarms: parts.flatMap((part) => part?.alarms ?? []),
+      }) as object
+    },
+  })
+  const shutdown = verb({
+    name: 'shutdown',
+    summary: 'Stop this box. Only on its socket.',
+    allow: ['owner'],
+    input: z.object({}),
+    unrecorded: 'it must work while the database is away',
+    async run(_input, { caller }) {
+      if (!caller.local)
+        refuse('not_authorized', 'A box is stopped only from its own machine.', 'Run there: signalbox down')
+      setImmediate(box.close)
+      return { pid: process.pid }
+    },
+  })
+
+  const asText = (path: string, textual: typeof metrics, type: string): Route => ({
+    method: 'GET',
+    path,
+    verb: textual,
+    async handle(request, reply) {
+      const answer = await door.run(textual, request, reply, {})
+      return answer.ok ? reply.type(type).send(answer.text) : door.send(reply, answer)
+    },
+  })
+  door.mount([
+    { method: 'GET', path: '/healthz', verb: health },
+    { method: 'GET', path: '/readyz', verb: ready },
+    asText('/openapi.json', describe, 'application/json'),
+    asText('/metrics', metrics, registry.contentType),
+    { method: 'GET', path: '/v1/status', verb: status },
+    { method: 'POST', path: '/v1/shutdown', verb: shutdown },
+  ])
+  return { verbs: [health, ready, describe, metrics, status, shutdown] }
+}

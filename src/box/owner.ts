@@ -1,0 +1,41 @@
+import { existsSync, readFileSync, writeFileSync } from 'node:fs'
+import { userInfo } from 'node:os'
+import { z } from 'zod'
+import { sha256 } from '../core/digest.js'
+import { asName } from '../core/identifiers.js'
+import type { Feature, Services } from '../guard/feature.js'
+import { issueToken } from '../guard/tokens.js'
+import { verb } from '../guard/verb.js'
+
+export function osUser(): string {
+  try {
+    return asName(userInfo().username, 'owner')
+  } catch {
+    // A container may run as a user id that has no name.
+    return 'owner'
+  }
+}
+
+/** Makes sure that the home holds an owner's token. Deleting the file gets a new one at the next start. */
+export function ownerFeature({ home, owner, pipeline, store }: Services): Feature {
+  const createOwner = verb({
+    name: 'token.create',
+    summary: "Make the first owner's token.",
+    allow: ['box'],
+    input: z.object({}),
+    run: (_input, call) =>
+      call.commit(async (commit) => {
+        const { id, token } = await issueToken(commit, { role: 'owner', name: owner })
+        commit.record({ kind: 'token.create', detail: { id, name: owner, role: 'owner' } })
+        return { token }
+      }),
+  })
+  return {
+    verbs: [createOwner],
+    async start() {
+      const saved = existsSync(home.ownerToken) ? readFileSync(home.ownerToken, 'utf8').trim() : ''
+      if (await store.db.selectFrom('tokens').select('id').where('hash', '=', sha256(saved)).executeTakeFirst()) return
+      writeFileSync(home.ownerToken, `${(await pipeline.runAsBox(createOwner)).token}\n`, { mode: 0o600 })
+    },
+  }
+}

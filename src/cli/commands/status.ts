@@ -1,0 +1,53 @@
+import type { Command } from 'commander'
+import { call } from '../../client/transport.js'
+import { refuse, unwrap } from '../../core/refusal.js'
+import { existingTarget } from '../connect.js'
+import { print, table } from '../output.js'
+
+interface Status {
+  readonly version: string
+  readonly pid: number
+  readonly url: string
+  readonly database: string
+  readonly onDemand: boolean
+  readonly hostId: string
+  readonly hostName: string
+  readonly sessions: number
+  readonly blackout: { readonly on: boolean; readonly by?: string; readonly reason?: string }
+  readonly hub?: { readonly url: string; readonly connected: boolean; readonly outbox: number }
+  readonly hosts?: { readonly live: number; readonly stale: number }
+  readonly alarms: readonly string[]
+}
+
+function linesOf(status: Status): string[] {
+  const { blackout, hub, hosts } = status
+  const rows = [
+    [
+      'Box',
+      `${status.url}, version ${status.version}, pid ${status.pid}${status.onDemand ? ', started on demand' : ''}`,
+    ],
+    ['Host', `${status.hostName} (${status.hostId})`],
+    ['Database', status.database],
+    ['Sessions', `${status.sessions} live`],
+    hub && ['Hub', `${hub.url}, ${hub.connected ? 'connected' : 'not connected'}, ${hub.outbox} in the outbox`],
+    hosts && ['Hosts', `${hosts.live} live, ${hosts.stale} stale`],
+    blackout.on && ['Blackout', `on, by ${blackout.by ?? 'the hub'}${blackout.reason ? `: ${blackout.reason}` : ''}`],
+    ...status.alarms.map((alarm) => ['ALARM', alarm]),
+  ]
+  return table(rows.filter((row) => Array.isArray(row)))
+}
+
+export function register(program: Command): void {
+  program
+    .command('status')
+    .description('show whether the box runs, and what needs attention')
+    .action(async (_options, command: Command) => {
+      const target = existingTarget()
+      const reply = await call<Status>(target, { path: '/v1/status' })
+      if (!reply.ok && 'socketPath' in target && /ENOENT|ECONNREFUSED/.test(reply.message)) {
+        refuse('unavailable', 'No box is running.', 'Start one with: signalbox up')
+      }
+      const status = unwrap(reply)
+      print(command, status, linesOf(status))
+    })
+}

@@ -1,0 +1,81 @@
+import { request as httpRequest, type IncomingMessage, type RequestOptions } from 'node:http'
+import { request as httpsRequest } from 'node:https'
+import { isObject } from '../core/json.js'
+import { LIMITS, SECOND } from '../core/limits.js'
+import { causeOf, type Reply, refusal } from '../core/refusal.js'
+import { VERSION } from '../core/version.js'
+
+/** A box over TCP with a token, or the local box by its socket. */
+export type Target =
+  | { readonly url: string; readonly token?: string /** Certificates to trust, in PEM. */; readonly ca?: string }
+  | { readonly socketPath: string /** Act as this session instead of as the OS user. */; readonly session?: string }
+
+export interface Request {
+  readonly method?: 'GET' | 'POST' | 'DELETE'
+  readonly path: string
+  readonly query?: Readonly<Record<string, string | number | undefined>>
+  readonly body?: unknown
+  readonly signal?: AbortSignal
+  /** How long the box may stay silent. By default 20 s more than the query's `wait`. */
+  readonly timeoutMs?: number
+}
+
+const REPLY_BYTES = 64 * 1024 * 1024
+
+function optionsFor(target: Target, path: string): RequestOptions & { ca?: string } {
+  if ('socketPath' in target) {
+    const headers = { 'signalbox-version': VERSION, ...(target.session && { 'signalbox-session': target.session }) }
+    return { socketPath: target.socketPath, path, headers }
+  }
+  const { protocol, hostname, port, pathname } = new URL(target.url)
+  const headers = target.token ? { authorization: `Bearer ${target.token}` } : {}
+  const host = hostname.replace(/^\[|\]$/g, '')
+  return { protocol, host, port, path: pathname.replace(/\/+$/, '') + path, headers, ca: target.ca }
+}
+
+/** Sends a request and gives the response unread, for answers that are streams. It rejects if no answer comes. */
+export function open(target: Target, request: Request): Promise<IncomingMessage> {
+  const { body, query = {}, signal, method = body === undefined ? 'GET' : 'POST' } = request
+  const given = Object.entries(query).flatMap(([name, value]): [string, string][] =>
+    value === undefined ? [] : [[name, String(value)]],
+  )
+  const path = given.length > 0 ? `${request.path}?${new URLSearchParams(given)}` : request.path
+  const timeout = request.timeoutMs ?? (Math.min(Number(query.wait) || 0, LIMITS.waitSeconds) + 20) * SECOND
+  return new Promise((resolve, reject) => {
+    const options = { ...optionsFor(target, path), method, signal, timeout }
+    const outgoing = (options.protocol === 'https:' ? httpsRequest : httpRequest)(options, resolve)
+    outgoing.on('error', reject).on('timeout', () => outgoing.destroy(new Error(`no answer in ${timeout / SECOND} s`)))
+    if (body !== undefined) outgoing.setHeader('content-type', 'application/json')
+    outgoing.end(body === undefined ? undefined : JSON.stringify(body))
+  })
+}
+
+export async function replyOf<T>(response: IncomingMessage): Promise<Reply<T>> {
+  const chunks: Buffer[] = []
+  let size = 0
+  for await (const chunk of response as AsyncIterable<Buffer>) {
+    size += chunk.length
+    if (size > REPLY_BYTES) throw new Error('its answer is too large')
+    chunks.push(chunk)
+  }
+  try {
+    const reply: unknown = JSON.parse(Buffer.concat(chunks).toString())
+    if (isObject(reply) && typeof reply.ok === 'boolean') return reply as Reply<T>
+  } catch {
+    // Reported below, like any other answer that is not ours.
+  }
+  throw new Error(`HTTP ${response.statusCode} came from something that is not Signalbox`)
+}
+
+/** Calls a route. It never throws: a box that cannot be reached is the refusal `unavailable`. */
+export async function call<T = object>(target: Target, request: Request): Promise<Reply<T>> {
+  try {
+    return await replyOf<T>(await open(target, request))
+  } catch (thrown) {
+    const [where, remediate] =
+      'url' in target
+        ? [`The box at ${target.url}`, 'Check the URL, and that the box is up.']
+        : ['The local box', 'Start it with: signalbox up']
+    return refusal('unavailable', `${where} did not answer: ${causeOf(thrown)}.`, remediate)
+  }
+}

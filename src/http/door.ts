@@ -1,0 +1,154 @@
+import type { ServerOptions } from 'node:https'
+import type { Socket } from 'node:net'
+import Fastify, { type FastifyError, type FastifyInstance, type FastifyReply, type FastifyRequest } from 'fastify'
+import { sessionIdSchema } from '../core/identifiers.js'
+import { LIMITS, SECOND } from '../core/limits.js'
+import { httpStatus, Refused, type Reply, refusal } from '../core/refusal.js'
+import { validate } from '../core/validate.js'
+import { anonymous, type Caller } from '../guard/caller.js'
+import type { Services } from '../guard/feature.js'
+import { callerOfToken } from '../guard/tokens.js'
+import type { Verb } from '../guard/verb.js'
+import { inputOf, refusalOfHttpError } from './input.js'
+
+/** A verb at a path. Its input is the query or the JSON body, together with the path's parameters. */
+export interface Route {
+  readonly method: 'GET' | 'POST' | 'DELETE'
+  /** In Fastify's spelling: `/v1/messages/:messageId`. */
+  readonly path: string
+  /** Or a function that chooses by the input. The API description shows what it gives for none. */
+  readonly verb: Verb | ((input: unknown) => Verb)
+  readonly bodyBytes?: number
+  /** For a route whose answer is not the verb's reply as JSON. It calls `door.run` itself. */
+  readonly handle?: (request: FastifyRequest, reply: FastifyReply) => Promise<unknown>
+}
+
+export function verbOf(route: Route, input?: unknown): Verb {
+  return typeof route.verb === 'function' ? route.verb(input) : route.verb
+}
+
+export function bearerOf(request: FastifyRequest): string | undefined {
+  return /^Bearer +(\S+) *$/i.exec(request.headers.authorization ?? '')?.[1]
+}
+
+/** The HTTP door, on TCP and on the socket alike. It translates, and leaves every decision to the pipeline. */
+export class Door {
+  /** For routes that speak another protocol. Every body reaches them as a Buffer. */
+  readonly app: FastifyInstance
+  readonly routes: Route[] = []
+  /** The connections that came in by the socket. */
+  readonly local = new WeakSet<Socket>()
+  /** Finds the token of a request that has no Authorization header, such as in a cookie. */
+  otherToken?: (request: FastifyRequest) => string | undefined
+
+  constructor(
+    readonly services: Services,
+    tls?: ServerOptions,
+  ) {
+    const { trustedProxies } = services.config()
+    const options = {
+      bodyLimit: LIMITS.bodyBytes,
+      requestTimeout: 30 * SECOND,
+      trustProxy: trustedProxies.length > 0 ? trustedProxies : false,
+      // Draining is the box's job, and its refusals have one shape.
+      return503OnClosing: false,
+      exposeHeadRoutes: false,
+      routerOptions: { maxParamLength: 3 * LIMITS.pathLength },
+      frameworkErrors: (error: FastifyError, _request: FastifyRequest, reply: FastifyReply) =>
+        void this.send(reply, refusalOfHttpError(error, LIMITS.bodyBytes)),
+    }
+    // An HTTPS instance differs only in the type of its raw server.
+    this.app = tls ? (Fastify({ ...options, https: tls }) as unknown as FastifyInstance) : Fastify(options)
+    this.app.removeAllContentTypeParsers()
+    this.app.addContentTypeParser('*', { parseAs: 'buffer' }, (_request, body, done) => done(null, body))
+    this.app.setErrorHandler((error: FastifyError, request, reply) => {
+      const answer = refusalOfHttpError(error, request.routeOptions.bodyLimit)
+      if (answer.error === 'internal') services.log.error({ err: error }, 'a route failed')
+      return this.send(reply, answer)
+    })
+    this.app.setNotFoundHandler(async (request, reply) => {
+      const stranger = (await this.identify(request)).role === 'anonymous'
+      const answer = stranger
+        ? refusal('unauthenticated', 'This call needs a valid token.', 'Send "Authorization: Bearer TOKEN".')
+        : refusal('not_found', 'There is no such route.', 'GET /openapi.json lists the routes.')
+      return this.send(reply, answer)
+    })
+  }
+
+  mount(routes: readonly Route[]): void {
+    for (const route of routes) {
+      this.routes.push(route)
+      const answer = async (request: FastifyRequest, reply: FastifyReply, input: unknown): Promise<FastifyReply> =>
+        this.send(reply, await this.run(verbOf(route, input), request, reply, input))
+      const bodyLimit = route.bodyBytes ?? LIMITS.bodyBytes
+      this.app.route({
+        method: route.method,
+        url: route.path,
+        bodyLimit,
+        handler: route.handle ?? ((request, reply) => answer(request, reply, inputOf(request))),
+        // What Fastify would answer by itself goes through the pipeline too, so that it is recorded and counted.
+        errorHandler: (error, request, reply) => {
+          const fault = refusalOfHttpError(error, bodyLimit)
+          if (error instanceof Refused || fault.error === 'internal') throw error
+          return answer(request, reply, new Refused(fault))
+        },
+      })
+    }
+  }
+
+  isLocal(request: FastifyRequest): boolean {
+    return this.local.has(request.raw.socket)
+  }
+
+  /** A token names its holder. On the socket no token is needed: the caller is the OS user, or one of their sessions. */
+  async identify(request: FastifyRequest): Promise<Caller> {
+    const { store, owner } = this.services
+    const token = bearerOf(request) ?? this.otherToken?.(request)
+    if (token) return (await callerOfToken(store, token, request.ip)) ?? anonymous(request.ip)
+    if (!this.isLocal(request)) return anonymous(request.ip)
+    const session = request.headers['signalbox-session']
+    if (session === undefined) return { role: 'owner', name: owner, local: true }
+    return { role: 'session', name: validate(sessionIdSchema, session), user: owner, local: true }
+  }
+
+  run<Output extends object>(
+    verb: Verb<unknown, Output>,
+    request: FastifyRequest,
+    reply: FastifyReply,
+    input: unknown,
+    caller: Caller | Promise<Caller> = this.identify(request),
+  ): Promise<Reply<Output>> {
+    return this.services.pipeline.run(verb, caller, input, { signal: () => this.signalOf(reply) })
+  }
+
+  send(reply: FastifyReply, answer: Reply): FastifyReply {
+    if (!answer.ok) {
+      reply.code(httpStatus(answer.error))
+      if (answer.retryAfterSeconds) reply.header('retry-after', answer.retryAfterSeconds)
+      if (answer.error === 'unauthenticated') reply.header('www-authenticate', 'Bearer')
+    }
+    if (this.services.pipeline.closing.aborted) reply.header('connection', 'close')
+    return reply.type('application/json; charset=utf-8').send(JSON.stringify(answer))
+  }
+
+  /** Fires when the response is over, the caller has gone or the box is closing. */
+  signalOf(reply: FastifyReply): AbortSignal {
+    const known = signals.get(reply)
+    if (known) return known
+    const { closing } = this.services.pipeline
+    const controller = new AbortController()
+    const abort = (): void => {
+      closing.removeEventListener('abort', abort)
+      // A reason of our own spares building an exception with a stack for every request.
+      controller.abort(ENDED)
+    }
+    closing.addEventListener('abort', abort)
+    reply.raw.once('close', abort)
+    if (closing.aborted || reply.raw.destroyed) abort()
+    signals.set(reply, controller.signal)
+    return controller.signal
+  }
+}
+
+const signals = new WeakMap<FastifyReply, AbortSignal>()
+const ENDED = new DOMException('The request has ended.', 'AbortError')

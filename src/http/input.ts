@@ -1,0 +1,47 @@
+import type { FastifyError, FastifyRequest } from 'fastify'
+import { isObject, nestsDeeperThan } from '../core/json.js'
+import { LIMITS } from '../core/limits.js'
+import { type Refusal, Refused, refusal } from '../core/refusal.js'
+import { INTERNAL } from '../guard/pipeline.js'
+
+const UTF8 = new TextDecoder('utf-8', { fatal: true })
+
+function unreadable(message: string): Refused {
+  return new Refused(refusal('incomplete_input', message, 'Send one JSON object, in UTF-8.'))
+}
+
+/** The JSON object in a body, or the refusal that the pipeline should give in its place. */
+export function jsonOf(body: unknown): Record<string, unknown> | Refused {
+  if (!Buffer.isBuffer(body) || body.length === 0) return {}
+  try {
+    const text = UTF8.decode(body)
+    if (nestsDeeperThan(text, LIMITS.jsonDepth))
+      return unreadable(`The body nests deeper than ${LIMITS.jsonDepth} levels.`)
+    const value: unknown = JSON.parse(text)
+    return isObject(value) ? value : unreadable('The body is JSON, but not an object.')
+  } catch {
+    // The parser's own message quotes the body, which may hold a secret.
+    return unreadable('The body is not valid JSON in UTF-8.')
+  }
+}
+
+export function inputOf({ method, body, query, params }: FastifyRequest): Record<string, unknown> | Refused {
+  // `?after=` with no value is how a first page is often asked for.
+  const given = (): Record<string, unknown> =>
+    Object.fromEntries(Object.entries(query as object).filter(([, value]) => value !== ''))
+  const input = method === 'POST' ? jsonOf(body) : given()
+  return input instanceof Refused ? input : Object.assign(input, params)
+}
+
+export function refusalOfHttpError(error: FastifyError, bodyLimit: number): Refusal {
+  if (error instanceof Refused) return error.refusal
+  if (error.statusCode === 413) {
+    return refusal(
+      'too_large',
+      `The request body is over the limit of ${bodyLimit} bytes.`,
+      'Send less in one request.',
+    )
+  }
+  if (error.statusCode === undefined || error.statusCode >= 500) return INTERNAL
+  return refusal('incomplete_input', `The request is malformed (${error.code}).`, 'Check its URL and headers.')
+}
