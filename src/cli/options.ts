@@ -1,4 +1,4 @@
-import { InvalidArgumentError } from 'commander'
+import { InvalidArgumentError, Option } from 'commander'
 
 /** A parser for a whole-number option. A value out of range is a wrong call. */
 export function integer(min: number, max: number = Number.MAX_SAFE_INTEGER): (value: string) => number {
@@ -14,7 +14,12 @@ export function repeated(value: string, earlier: readonly string[] = []): string
   return [...earlier, value]
 }
 
-export function postgresUrl(value: string): string {
+function postgresUrl(value: string): string {
   if (/^postgres(ql)?:\/\//.test(value)) return value
   throw new InvalidArgumentError('Give a postgres:// URL.')
+}
+
+/** The variable keeps a password off the command line, where other users could see it. */
+export function databaseOption(description: string): Option {
+  return new Option('--database <url>', description).env('SIGNALBOX_DATABASE').argParser(postgresUrl)
 }

@@ -8,7 +8,7 @@ import { SECOND } from '../../core/limits.js'
 import { causeOf, Refused, refuse } from '../../core/refusal.js'
 import { socketAddress } from '../../core/socket.js'
 import { VERSION } from '../../core/version.js'
-import { integer, postgresUrl } from '../options.js'
+import { databaseOption, integer } from '../options.js'
 import { print } from '../output.js'
 import { stopBox } from '../stop.js'
 
@@ -108,11 +108,7 @@ export function register(program: Command): void {
     )
     .option('--listen <address>', 'the address to listen on (default: 127.0.0.1)')
     .option('--config <file>', 'the configuration file (default: signalbox.yaml in SIGNALBOX_HOME)')
-    .addOption(
-      new Option('--database <url>', 'a postgres:// URL (default: embedded SQLite)')
-        .env('SIGNALBOX_DATABASE')
-        .argParser(postgresUrl),
-    )
+    .addOption(databaseOption('a postgres:// URL (default: embedded SQLite)'))
     .option('--public-url <url>', 'where others reach this box', httpUrl)
     .addOption(new Option('--on-demand').hideHelp())
     .action(up)

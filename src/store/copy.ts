@@ -1,0 +1,144 @@
+import { closeSync, existsSync, openSync, rmSync } from 'node:fs'
+import pg from 'pg'
+import { causeOf, errorCode, refuse } from '../core/refusal.js'
+import { migrate } from './migrate.js'
+import { connectionOptions } from './postgres.js'
+import type { Tables } from './schema/index.js'
+import { MIGRATIONS } from './schema/index.js'
+import { openSqliteFile } from './sqlite.js'
+import { isPostgresUrl, Store } from './store.js'
+import { Transaction } from './transaction.js'
+
+const ROWS_AT_A_TIME = 2000
+
+/** A whole database as it was at one moment. */
+interface Snapshot {
+  readonly tables: readonly string[]
+  pages(table: string): AsyncIterable<unknown[]>
+  close(): Promise<void>
+}
+
+async function sqliteSnapshot(path: string): Promise<Snapshot> {
+  if (!existsSync(path)) refuse('not_found', `There is no database at ${path}.`, 'Check the path.')
+  const file = await openSqliteFile(path, { readonly: true })
+  try {
+    file.exec('begin')
+    const tables = file
+      .prepare<[], string>("select name from sqlite_master where type = 'table' and name not like 'sqlite%'")
+      .pluck()
+      .all()
+    return {
+      tables,
+      async *pages(table) {
+        let page: unknown[] = []
+        for (const row of file.prepare(`select * from ${pg.escapeIdentifier(table)}`).iterate()) {
+          if (page.push(row) < ROWS_AT_A_TIME) continue
+          yield page
+          page = []
+        }
+        yield page
+      },
+      close: async () => void file.close(),
+    }
+  } catch (thrown) {
+    file.close()
+    return refuse(
+      'incomplete_input',
+      `${path} cannot be read: ${causeOf(thrown)}.`,
+      'Give a file that signalbox backup wrote.',
+    )
+  }
+}
+
+async function postgresSnapshot(url: string): Promise<Snapshot> {
+  const client = new pg.Client(connectionOptions(url))
+  await client.connect()
+  await client.query('begin isolation level repeatable read read only')
+  const { rows } = await client.query<{ name: string }>(
+    'select tablename as name from pg_tables where schemaname = current_schema()',
+  )
+  return {
+    tables: rows.map(({ name }) => name),
+    async *pages(table) {
+      await client.query(`declare pages cursor for select * from ${pg.escapeIdentifier(table)}`)
+      for (let full = true; full; ) {
+        const page = (await client.query(`fetch ${ROWS_AT_A_TIME} from pages`)).rows
+        full = page.length === ROWS_AT_A_TIME
+        yield page
+      }
+      await client.query('close pages')
+    },
+    close: () => client.end(),
+  }
+}
+
+async function migrationsOf(source: Snapshot): Promise<typeof MIGRATIONS> {
+  if (!source.tables.includes('migrations') || !source.tables.includes('ledger')) {
+    refuse('incomplete_input', 'That is not a Signalbox database.', 'Check the path or the URL.')
+  }
+  const applied: number[] = []
+  for await (const page of source.pages('migrations'))
+    applied.push(...(page as Tables['migrations'][]).map(({ number }) => number))
+  const known = MIGRATIONS.filter(({ number }) => applied.includes(number))
+  if (known.length < applied.length)
+    refuse('invalid_state', 'That database was written by a newer Signalbox.', 'Upgrade Signalbox on this machine.')
+  return known
+}
+
+async function fill(target: Store, source: Snapshot): Promise<Record<string, number>> {
+  // The copy gets the source's schema, and the next box to open it migrates it like any other.
+  await migrate(target, undefined, await migrationsOf(source))
+  return target.transact(
+    (execute) => new Transaction(target.dialect, execute),
+    async (transaction) => {
+      if (await transaction.db.selectFrom('ledger').select('n').limit(1).executeTakeFirst()) {
+        refuse(
+          'invalid_state',
+          'That database already holds a ledger, and nothing is overwritten.',
+          'Give an empty database.',
+        )
+      }
+      const counts: Record<string, number> = {}
+      const own = (await transaction.db.introspection.getTables()).map(({ name }) => name)
+      for (const table of source.tables.filter(
+        (name) => name !== 'migrations' && own.includes(name),
+      ) as (keyof Tables)[]) {
+        await transaction.db.deleteFrom(table).execute()
+        counts[table] = 0
+        for await (const page of source.pages(table)) {
+          // Both ends have the same schema, so the rows fit.
+          await transaction.insert(table, page as never[])
+          counts[table] += page.length
+        }
+      }
+      return counts
+    },
+  )
+}
+
+function createPrivateFile(path: string): void {
+  try {
+    closeSync(openSync(path, 'wx', 0o600))
+  } catch (thrown) {
+    if (errorCode(thrown) === 'EEXIST')
+      refuse('invalid_state', `${path} exists, and nothing is overwritten.`, 'Move it away first.')
+    refuse('not_found', `Cannot create ${path}: ${causeOf(thrown)}.`, 'Check the path.')
+  }
+}
+
+/** Copies a whole database, even a running one, into a new SQLite file or an empty PostgreSQL database. Gives each table's rows. */
+export async function copyDatabase(from: string, to: string): Promise<Record<string, number>> {
+  const source = await (isPostgresUrl(from) ? postgresSnapshot(from) : sqliteSnapshot(from))
+  try {
+    if (!isPostgresUrl(to)) createPrivateFile(to)
+    const target = await Store.open(to)
+    return await fill(target, source)
+      .finally(() => target.close())
+      .catch((thrown: unknown) => {
+        if (!isPostgresUrl(to)) rmSync(to, { force: true })
+        throw thrown
+      })
+  } finally {
+    await source.close()
+  }
+}
