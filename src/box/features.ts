@@ -5,6 +5,8 @@ import type { Feature, Services } from '../guard/feature.js'
 import { TOKEN_VERBS } from '../guard/token-verbs.js'
 import type { Door } from '../http/door.js'
 import { mountBus } from '../http/routes/bus.js'
+import { mountRelay } from '../http/routes/relay.js'
+import { relayFeature } from '../relay/feature.js'
 import { ownerFeature } from './owner.js'
 
 /** Wires the parts of a box together. They start in this order, and stop in the opposite one. */
@@ -13,6 +15,8 @@ export function wireFeatures(services: Services, door: Door): Feature[] {
     verbs: [...TOKEN_VERBS, ...BREAKER_VERBS],
     jobs: [{ name: 'refusal counts', everyMs: 10 * SECOND, run: () => services.pipeline.flushCounts() }],
   }
+  const relay = relayFeature(services)
   mountBus(door)
-  return [guard, ownerFeature(services), busFeature(services)]
+  mountRelay(door, relay)
+  return [guard, ownerFeature(services), busFeature(services), relay]
 }

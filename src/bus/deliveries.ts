@@ -5,6 +5,7 @@ import { statement } from '../store/sql.js'
 import { HERE } from './address.js'
 import { BOX_SENDER, countUnread, findMember } from './members.js'
 import { type Addressee, bodyOf, compose, fingerprintOf, isWaiting, storeMessage, wakeReaders } from './messages.js'
+import { isDirect } from './prepare.js'
 
 const NEXT_STATES: Record<DeliveryState, readonly DeliveryState[]> = {
   queued: ['held', 'delivered', 'answered', 'expired', 'withheld', 'dropped'],
@@ -36,7 +37,7 @@ export async function notify(
 
 /** Tells the sender of a direct message where it stands: by a receipt on another host, and here if it is bad news. */
 export async function tellSender(commit: Commit, row: MessageRow, delivery: Delivery): Promise<void> {
-  if (row.kind === 'notice' || row.recipient === null) return
+  if (!isDirect(row.kind) || row.recipient === null) return
   const remote = row.origin !== HERE
   // The answer itself travels back, and says all that a receipt would.
   if (remote ? delivery.state === 'answered' : !WORTH_A_NOTICE.includes(delivery.state)) return

@@ -1,0 +1,23 @@
+import type { Command } from 'commander'
+import { ask } from '../connect.js'
+import { readText } from '../files.js'
+import { print } from '../output.js'
+
+export function register(program: Command): void {
+  program
+    .command('join')
+    .description('make this machine a host of a hub')
+    .argument('<url>', "the hub's URL")
+    .requiredOption('--token <token>', 'from `signalbox host add` on the hub')
+    .option('--ca <file>', 'a PEM certificate to trust, for a hub whose own is not signed by a public authority')
+    .option('--allow-http', 'allow plain HTTP to a hub on another machine')
+    .action(async (url: string, options: { token: string; ca?: string; allowHttp?: boolean }, command: Command) => {
+      const body = { ...options, url, ca: options.ca && (await readText(options.ca)) }
+      const joined = await ask<{ name: string; hostId: string }>({ path: '/v1/hub', body })
+      print(
+        command,
+        joined,
+        `Joined ${url} as ${joined.name} (${joined.hostId}). See the other hosts' agents with: signalbox who`,
+      )
+    })
+}

@@ -1,0 +1,72 @@
+import { z } from 'zod'
+import { HERE, keyOfId, SELF } from '../bus/address.js'
+import { lookUp } from '../bus/directory.js'
+import { enrol, findMember, type Member } from '../bus/members.js'
+import { compose, storeMessage } from '../bus/messages.js'
+import { isDirect } from '../bus/prepare.js'
+import { Refused, refuse } from '../core/refusal.js'
+import { Denied, verb } from '../guard/verb.js'
+import type { Commit } from '../ledger/commit.js'
+import { FETCHED, HUB } from './hub.js'
+import { type Arrival, ingest, inspect, isStored, refusalOfOne } from './ingest.js'
+import { senderOf, wireSchema } from './wire.js'
+
+const envelopeSchema = wireSchema.pick({ messageId: true, kind: true, agent: true, to: true, hostName: true })
+type Envelope = z.infer<typeof envelopeSchema>
+
+async function senderFrom(commit: Commit, { agent, hostName = agent.hostId }: Envelope): Promise<Member> {
+  if (agent.hostId === (await SELF.read(commit)).hostId) {
+    refuse('not_authorized', "The hub cannot speak for this host's agents.", 'Send only what other hosts said.')
+  }
+  return senderOf(agent, hostName, commit.now)
+}
+
+async function take(commit: Commit, arrival: Arrival): Promise<void> {
+  const { kind, to = '' } = arrival.wire
+  const sender = await senderFrom(commit, arrival.wire)
+  if (await isStored(commit, sender, arrival)) return
+  const key = keyOfId(to, await SELF.read(commit)) ?? ''
+  const recipient = isDirect(kind)
+    ? ((await findMember(commit, key)) ?? (await lookUp(commit, key.slice(1))))
+    : undefined
+  if (isDirect(kind) && recipient?.host !== HERE) refuse('not_found', 'This host has no such agent.', 'Check the id.')
+  await ingest(commit, sender, arrival, { fromHub: true, recipient })
+}
+
+/** The hub has accepted the message, so its sender must hear that this host will not. */
+async function bounce(commit: Commit, envelope: Envelope, { refusal }: Refused): Promise<void> {
+  const key = keyOfId(envelope.to ?? '', await SELF.read(commit))
+  if (!isDirect(envelope.kind) || !key?.startsWith(':')) return
+  const sender = (await findMember(commit, key)) ?? { key, handle: 'unknown', profile: 'unknown' }
+  const recipient = await enrol(commit, await senderFrom(commit, envelope))
+  const body = { referenceMessageId: envelope.messageId, receipt: { state: 'dropped', reason: refusal.error } } as const
+  await storeMessage(commit, compose(commit, { kind: 'receipt', sender, recipient, body }))
+}
+
+export const receiveMessages = verb({
+  name: 'relay.receive',
+  summary: 'Store a page of messages from the hub, together with its cursor.',
+  allow: ['box'],
+  input: z.object({ hostId: z.string(), messages: z.array(z.unknown()), cursor: z.string() }),
+  async run({ hostId, messages, cursor }, call) {
+    const arrivals = await Promise.all(messages.map((message) => inspect(call, message)))
+    await call.commit(async (commit) => {
+      if ((await HUB.read(commit))?.hostId !== hostId) return
+      for (const [index, arrival] of arrivals.entries()) {
+        const fault = arrival instanceof Refused ? arrival : await take(commit, arrival).catch(refusalOfOne)
+        if (!fault) continue
+        const envelope = envelopeSchema.safeParse(messages[index]).data
+        const input = fault instanceof Denied ? fault.input : undefined
+        commit.record({
+          kind: 'refusal',
+          input,
+          outcome: fault.refusal.error,
+          detail: { messageId: envelope?.messageId },
+        })
+        if (envelope) await bounce(commit, envelope, fault).catch(refusalOfOne)
+      }
+      await FETCHED.write(commit, { hostId, cursor })
+    })
+    return {}
+  },
+})

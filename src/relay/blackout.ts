@@ -1,0 +1,78 @@
+import { z } from 'zod'
+import { HERE } from '../bus/address.js'
+import { moveToEnd } from '../bus/deliveries.js'
+import { label } from '../core/identifiers.js'
+import { LIMITS } from '../core/limits.js'
+import { refuse } from '../core/refusal.js'
+import { ADMINS, VIEWERS } from '../guard/caller.js'
+import { BLACKOUT, type Blackout, blackoutOf } from '../guard/controls.js'
+import { READ_ONLY, verb } from '../guard/verb.js'
+import type { Commit } from '../ledger/commit.js'
+import { HUB, RESYNC_SINCE } from './hub.js'
+import { resync } from './resync.js'
+
+export function emitBlackout(commit: Commit, { on, by, reason }: Blackout): void {
+  commit.emit('setting', { name: 'a2aBlackout', value: on, on, by, reason })
+}
+
+/** Says anew what a blackout withheld, if it withheld anything. */
+export async function resyncIfDue(commit: Commit): Promise<void> {
+  const since = await RESYNC_SINCE.read(commit)
+  if (since === null) return
+  await RESYNC_SINCE.write(commit, null)
+  await resync(commit, since)
+}
+
+export async function dueForResync(commit: Commit, since: number): Promise<void> {
+  const earlier = await RESYNC_SINCE.read(commit)
+  if (earlier === null || since < earlier) await RESYNC_SINCE.write(commit, since)
+}
+
+/** Mail from other hosts for the hub's own agents has waited unseen, while their cursors moved on. */
+async function uncoverMail(commit: Commit): Promise<void> {
+  const unread = commit.db.selectFrom('messages').selectAll().where('fingerprint', 'is not', null)
+  const rows = await unread.where('origin', '<>', HERE).where('destination', '=', HERE).execute()
+  for (const row of rows.sort((a, b) => a.cursor - b.cursor)) await moveToEnd(commit, row)
+}
+
+export const switchBlackout = verb({
+  name: 'blackout',
+  summary: 'Stop or resume all messages between hosts.',
+  allow: ADMINS,
+  input: z.object({
+    on: z.boolean(),
+    reason: z
+      .union([z.literal(''), label(LIMITS.reasonLength)], `must be at most ${LIMITS.reasonLength} characters`)
+      .optional(),
+  }),
+  run: ({ on, reason }, call) =>
+    call.commit(async (commit) => {
+      if (await HUB.read(commit)) {
+        refuse(
+          'invalid_state',
+          'This box has joined a hub, which holds the switch.',
+          'Switch it on the hub, or leave the hub.',
+        )
+      }
+      const was = (await BLACKOUT.read(commit)).on
+      const blackout = { on, reason: reason || undefined, by: commit.origin.actor, at: commit.now }
+      await BLACKOUT.write(commit, blackout)
+      commit.record({ kind: 'a2a_blackout', detail: { on, by: blackout.by, reason: blackout.reason } })
+      emitBlackout(commit, blackout)
+      if (on && !was) await dueForResync(commit, commit.chain().head.cursor)
+      if (was && !on) {
+        await uncoverMail(commit)
+        await resyncIfDue(commit)
+      }
+      return { blackout, controls: { a2aBlackout: on } }
+    }),
+})
+
+export const showBlackout = verb({
+  name: 'blackout.show',
+  summary: 'Whether the blackout is on, by whom and why.',
+  allow: VIEWERS,
+  input: z.object({}),
+  unrecorded: READ_ONLY,
+  run: async (_input, { store }) => ({ blackout: await blackoutOf(store) }),
+})

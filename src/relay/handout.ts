@@ -1,0 +1,152 @@
+import { sql as raw } from 'kysely'
+import { z } from 'zod'
+import { agentOf, EVERYWHERE, HERE, SELF } from '../bus/address.js'
+import { draftPerson } from '../bus/members.js'
+import { hostTopic, MAIL_LIFETIME } from '../bus/messages.js'
+import { mergeByCursor } from '../bus/traffic.js'
+import { headCursor } from '../bus/verbs/events.js'
+import { cursorSchema, waitSchema } from '../bus/verbs/paging.js'
+import { LIMITS } from '../core/limits.js'
+import type { Agent } from '../core/message.js'
+import { MEMBERS } from '../guard/caller.js'
+import { BLACKOUT, type Blackout } from '../guard/controls.js'
+import { verb } from '../guard/verb.js'
+import type { MessageRow } from '../store/schema/bus.js'
+import { type Sql, statement } from '../store/sql.js'
+import { hostIdSchema } from './host-verbs.js'
+import { callingHost, findHost, staleAfter } from './hosts.js'
+import { isRelayable, type Outgoing, toWire } from './wire.js'
+
+export interface PollReply {
+  readonly messages: readonly Outgoing[]
+  readonly cursor: string
+  readonly blackout: boolean
+}
+
+export interface HeartbeatReply {
+  readonly controls: { readonly a2aBlackout: boolean }
+  readonly blackout: Blackout
+  readonly staleHosts: readonly string[]
+  /** The hub's people and registered agents, who never broadcast. */
+  readonly directory: readonly Agent[]
+  /** Beat this often, at least, to stay live. */
+  readonly withinMs: number
+}
+
+const FOR_DESTINATION = statement((db, p: { destination: string; except: string; after: number; upTo: number }) =>
+  db
+    .selectFrom('messages')
+    .selectAll()
+    // A literal, because a parameter would not match the partial index.
+    .where('destination', '<>', raw.lit(HERE))
+    .where('destination', '=', p.destination)
+    .where('origin', '<>', p.except)
+    .where('cursor', '>', p.after)
+    .where('cursor', '<=', p.upTo)
+    .orderBy('cursor')
+    .limit(LIMITS.page),
+)
+const LAST_BEFORE = statement((db, p: { time: number }) =>
+  db.selectFrom('messages').select('cursor').where('stored_at', '<', p.time).orderBy('stored_at', 'desc').limit(1),
+)
+
+/** The next page for a host, and the cursor that the page reaches. */
+async function rowsFor(sql: Sql, hostId: string, from: number): Promise<{ rows: MessageRow[]; cursor: number }> {
+  const upTo = await headCursor(sql)
+  for (let after = from; ; ) {
+    const page = mergeByCursor([
+      await sql.all(FOR_DESTINATION, { destination: hostId, except: EVERYWHERE, after, upTo }),
+      await sql.all(FOR_DESTINATION, { destination: EVERYWHERE, except: hostId, after, upTo }),
+    ])
+    const rows = page.filter((row) => isRelayable(row, Date.now()))
+    after = page[LIMITS.page - 1]?.cursor ?? upTo
+    if (rows.length > 0 || after >= upTo) return { rows, cursor: after }
+  }
+}
+
+async function wireOf(sql: Sql, rows: readonly MessageRow[]): Promise<Outgoing[]> {
+  if (rows.length === 0) return []
+  const self = await SELF.read(sql)
+  const names = new Map([[HERE, self.name]])
+  for (const { origin } of rows)
+    if (!names.has(origin)) names.set(origin, (await findHost(sql, origin))?.name ?? origin)
+  return rows.map((row) => toWire(row, self, names.get(row.origin)))
+}
+
+/** Where a poll starts: at its cursor, but no earlier than a day ago. A cursor from before a restore starts afresh. */
+async function startOf(sql: Sql, after = 0): Promise<number> {
+  const dayAgo = (await sql.one(LAST_BEFORE, { time: Date.now() - MAIL_LIFETIME }))?.cursor ?? 0
+  return after > (await headCursor(sql)) ? dayAgo : Math.max(after, dayAgo)
+}
+
+export const handOutMessages = verb({
+  name: 'relay.poll',
+  summary: "Give a host the other hosts' broadcasts and notes, and the mail for its own agents.",
+  allow: ['host'],
+  input: hostIdSchema.extend({
+    after: cursorSchema.optional(),
+    wait: waitSchema,
+    /** What the host believes. The poll ends as soon as the switch differs from it. */
+    blackout: z.stringbool().optional(),
+  }),
+  unrecorded: 'a poll',
+  async run({ hostId, after, wait, blackout: believed }, call): Promise<PollReply> {
+    const { store } = call
+    await callingHost(call, hostId)
+    let position = await startOf(store, after)
+    let expected = believed
+    return call.wait({
+      topics: [hostTopic(hostId), hostTopic(EVERYWHERE), BLACKOUT.topic],
+      seconds: wait,
+      async read() {
+        const { rows, cursor } = await rowsFor(store, hostId, position)
+        const messages = await wireOf(store, rows)
+        // Read last: if the switch is off now, it was off for all that was read before.
+        const { on } = await BLACKOUT.read(store)
+        expected ??= on
+        if (!on) position = cursor
+        return { messages: on ? [] : messages, cursor: String(position), blackout: on }
+      },
+      until: ({ messages, blackout }) => messages.length > 0 || blackout !== expected,
+    })
+  },
+})
+
+async function directoryOf(sql: Sql): Promise<Agent[]> {
+  const self = await SELF.read(sql)
+  const agents = sql.db
+    .selectFrom('members')
+    .selectAll()
+    .where('state', '=', 'live')
+    .where('host', '=', HERE)
+    .where('type', '=', 'agent')
+  const people = sql.db
+    .selectFrom('tokens')
+    .select('name')
+    .distinct()
+    .where('role', 'in', MEMBERS)
+    .where('revoked_at', 'is', null)
+  const members = [...(await agents.execute()), ...(await people.execute()).map(({ name }) => draftPerson(0, name))]
+  return members.map((member) => agentOf(member, self))
+}
+
+export const answerHeartbeat = verb({
+  name: 'relay.heartbeat',
+  summary: 'Note that a host is alive, and tell it the controls.',
+  allow: ['host'],
+  input: hostIdSchema,
+  unrecorded: 'a heartbeat',
+  async run({ hostId }, call): Promise<HeartbeatReply> {
+    const { store } = call
+    await callingHost(call, hostId)
+    const blackout = await BLACKOUT.read(store)
+    const stale = await store.db.selectFrom('hosts').select('id').where('state', '=', 'stale').execute()
+    return {
+      controls: { a2aBlackout: blackout.on },
+      blackout,
+      staleHosts: stale.map(({ id }) => id),
+      directory: await directoryOf(store),
+      withinMs: staleAfter(call.config) / 3,
+    }
+  },
+})

@@ -1,0 +1,112 @@
+import { z } from 'zod'
+import { newHostId, SELF } from '../bus/address.js'
+import { idSchema, nameSchema } from '../core/identifiers.js'
+import { refuse } from '../core/refusal.js'
+import { ADMINS, VIEWERS } from '../guard/caller.js'
+import { issueToken, revokeToken } from '../guard/tokens.js'
+import { READ_ONLY, type Verb, verb } from '../guard/verb.js'
+import { callingHost, findHost, setHostState } from './hosts.js'
+import { HUB, isPlainHttpToRemote } from './hub.js'
+import { broadcastAll } from './resync.js'
+
+export const hostIdSchema = z.object({ hostId: idSchema })
+
+export function addHostVerb(publicUrl: () => string): Verb {
+  return verb({
+    name: 'host.add',
+    summary: 'Invite a machine. Gives its token, once, and the command that joins it.',
+    allow: ADMINS,
+    input: z.object({ name: nameSchema }),
+    run: ({ name }, call) =>
+      call.commit(async (commit) => {
+        if (await HUB.read(commit)) {
+          refuse('invalid_state', 'This box has joined a hub, so it cannot be one.', 'Add the host on the hub.')
+        }
+        // Rules name hosts, so a name must mean one machine.
+        const namesake = commit.db
+          .selectFrom('hosts')
+          .select('id')
+          .where('name', '=', name)
+          .where('state', '<>', 'revoked')
+        if ((await namesake.executeTakeFirst()) || name === (await SELF.read(commit)).name) {
+          refuse('invalid_state', `A host is already named ${name}.`, 'Choose another name, or revoke that host first.')
+        }
+        const hostId = newHostId()
+        const { id, token } = await issueToken(commit, { role: 'host', name: hostId })
+        await commit.insert('hosts', [{ id: hostId, name, token_id: id, state: 'invited', created_at: commit.now }])
+        commit.record({ kind: 'host.add', detail: { hostId, name } })
+        commit.emit('host', { hostId, name, state: 'invited' })
+        const url = publicUrl()
+        const command = `signalbox join ${url} --token ${token}${isPlainHttpToRemote(url) ? ' --allow-http' : ''}`
+        return { hostId, name, token, command }
+      }),
+  })
+}
+
+export const listHosts = verb({
+  name: 'host.list',
+  summary: 'List the hosts of this hub.',
+  allow: VIEWERS,
+  input: z.object({}),
+  unrecorded: READ_ONLY,
+  run: async (_input, { store }) => ({
+    hosts: await store.db
+      .selectFrom('hosts')
+      .select(['id as hostId', 'name', 'state', 'created_at as createdAt', 'seen_at as seenAt'])
+      .orderBy('created_at')
+      .execute(),
+  }),
+})
+
+export const revokeHost = verb({
+  name: 'host.revoke',
+  summary: "Revoke a host's token at once, by its id or name, and end its sessions.",
+  allow: ADMINS,
+  input: hostIdSchema,
+  run: ({ hostId }, call) =>
+    call.commit(async (commit) => {
+      const named = commit.db.selectFrom('hosts').selectAll().where('name', '=', hostId).where('state', '<>', 'revoked')
+      const host = (await findHost(commit, hostId)) ?? (await named.executeTakeFirst())
+      if (!host) return refuse('not_found', 'No host has this id or name.', 'List them with: signalbox host list')
+      if (host.state !== 'revoked') {
+        await revokeToken(commit, host.token_id)
+        await setHostState(commit, host, 'revoked')
+        commit.record({ kind: 'host.revoke', detail: { hostId: host.id } })
+      }
+      return { hostId: host.id, name: host.name }
+    }),
+})
+
+export const admitHost = verb({
+  name: 'host.admit',
+  summary: 'Tell a joining box which host its token makes it.',
+  allow: ['host'],
+  input: z.object({}),
+  async run(_input, call) {
+    const { id: hostId, name } = await callingHost(call, call.caller.name)
+    return call.commit(async (commit) => {
+      const self = await SELF.read(commit)
+      commit.record({ kind: 'host.admit', detail: { hostId } })
+      if (!self.linked) {
+        await SELF.write(commit, { ...self, linked: true })
+        await broadcastAll(commit)
+      }
+      return { hostId, name, hub: { hostId: self.hostId, name: self.name } }
+    })
+  },
+})
+
+export const dismissHost = verb({
+  name: 'host.dismiss',
+  summary: 'Tell the hub that this host has left. Its token can join again.',
+  allow: ['host'],
+  input: hostIdSchema,
+  async run({ hostId }, call) {
+    const host = await callingHost(call, hostId)
+    await call.commit(async (commit) => {
+      await setHostState(commit, { ...host, state: 'live' }, 'invited')
+      commit.record({ kind: 'host.dismiss', detail: { hostId } })
+    })
+    return {}
+  },
+})

@@ -1,0 +1,78 @@
+import { HERE } from '../bus/address.js'
+import { findMember, type Member } from '../bus/members.js'
+import { endSession } from '../bus/sessions.js'
+import type { Config } from '../core/config/index.js'
+import { DAY, SECOND } from '../core/limits.js'
+import { refuse } from '../core/refusal.js'
+import type { Call } from '../guard/verb.js'
+import type { Commit } from '../ledger/commit.js'
+import type { HostRow } from '../store/schema/relay.js'
+import { type Sql, statement } from '../store/sql.js'
+
+const BY_ID = statement((db, p: { id: string }) => db.selectFrom('hosts').selectAll().where('id', '=', p.id))
+
+export function findHost(sql: Sql, id: string): Promise<HostRow | undefined> {
+  return sql.remember(`host:${id}`, () => sql.one(BY_ID, { id }))
+}
+
+export function staleAfter(config: Config): number {
+  return Math.ceil(config.relay.staleAfterSeconds * SECOND)
+}
+
+/** The sessions of other hosts that have not ended, in all or of one host. */
+export async function remoteSessions(commit: Commit, host?: string): Promise<Member[]> {
+  const rows = await commit.db
+    .selectFrom('members')
+    .select('key')
+    .where('state', 'in', ['live', 'stale'])
+    .where('type', '=', 'session')
+    .where('host', host === undefined ? '<>' : '=', host ?? HERE)
+    .execute()
+  const members = await Promise.all(rows.map(({ key }) => findMember(commit, key)))
+  return members.filter((member) => member !== undefined)
+}
+
+/** A stale session keeps its claims, but is not listed and warns nobody. */
+export async function setSessionsOf(commit: Commit, host: string, state: 'live' | 'stale'): Promise<void> {
+  const changed = await commit.db
+    .updateTable('members')
+    .set({ state })
+    .where('state', '=', state === 'live' ? 'stale' : 'live')
+    .where('host', '=', host)
+    .returning('key')
+    .execute()
+  for (const { key } of changed) commit.forget(`member:${key}`)
+}
+
+export async function setHostState(commit: Commit, host: HostRow, state: HostRow['state']): Promise<void> {
+  const seen_at = state === 'live' ? commit.now : host.seen_at
+  await commit.db.updateTable('hosts').set({ state, seen_at }).where('id', '=', host.id).execute()
+  commit.forget(`host:${host.id}`)
+  if (state === host.state) return
+  if (state === 'live' || state === 'stale') await setSessionsOf(commit, host.id, state)
+  // A host that has gone for good cannot say so itself, so the hub ends its sessions for it.
+  else for (const session of await remoteSessions(commit, host.id)) await endSession(commit, session)
+  commit.emit('host', { hostId: host.id, name: host.name, state })
+}
+
+/** The host in a route's path, which must be the caller. Its call is a sign of life. */
+export async function callingHost(call: Call, hostId: string): Promise<HostRow> {
+  const host = call.caller.name === hostId ? await findHost(call.store, hostId) : undefined
+  if (!host) refuse('not_authorized', 'A host can act only as itself.', 'Use your own host id in the path.')
+  if (host.state !== 'live' || Math.abs(Date.now() - (host.seen_at ?? 0)) > staleAfter(call.config) / 4) {
+    await call.commit(async (commit) => setHostState(commit, (await findHost(commit, hostId)) ?? host, 'live'))
+  }
+  return host
+}
+
+export async function sweepHosts(commit: Commit): Promise<void> {
+  const live = commit.db.selectFrom('hosts').selectAll().where('state', '=', 'live')
+  for (const host of await live.where('seen_at', '<', commit.now - staleAfter(commit.config)).execute()) {
+    await setHostState(commit, host, 'stale')
+    commit.record({ kind: 'host.stale', detail: { hostId: host.id } })
+  }
+  await commit.db
+    .deleteFrom('withheld')
+    .where('stored_at', '<', commit.now - 2 * DAY)
+    .execute()
+}

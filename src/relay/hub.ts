@@ -1,0 +1,34 @@
+import { call, type Request } from '../client/transport.js'
+import type { Reply } from '../core/refusal.js'
+import { Setting } from '../store/settings.js'
+
+/** The hub that this box has joined. */
+export interface Hub {
+  readonly url: string
+  readonly token: string
+  readonly ca?: string
+  /** This box's id there. */
+  readonly hostId: string
+  readonly hub: { readonly hostId: string; readonly name: string }
+}
+
+export const HUB = new Setting<Hub | null>('hub', null)
+
+/** The outbox is this box's own messages for other hosts, after this cursor. */
+export const SENT_UP_TO = new Setting<number>('hub.sent', 0)
+
+/** The hub's cursor up to which its messages are stored here. It outlasts a leave, for a later return. */
+export const FETCHED = new Setting<{ readonly hostId: string; readonly cursor?: string }>('hub.fetched', { hostId: '' })
+
+/** The cursor from which a blackout has withheld this box's messages, until they have been made up for. */
+export const RESYNC_SINCE = new Setting<number | null>('hub.resync', null)
+
+/** Calls one of this host's routes on its hub, such as `/heartbeat`. */
+export function callHub<T>(hub: Hub, request: Request): Promise<Reply<T>> {
+  return call<T>(hub, { ...request, path: `/v1/hosts/${hub.hostId}${request.path}` })
+}
+
+export function isPlainHttpToRemote(url: string): boolean {
+  const { protocol, hostname } = new URL(url)
+  return protocol === 'http:' && !/^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname)
+}

@@ -1,0 +1,112 @@
+import { accept, findRetry } from '../bus/accept.js'
+import { HERE, keyOfId, SELF } from '../bus/address.js'
+import { markDelivery, tellSender } from '../bus/deliveries.js'
+import { permit } from '../bus/directory.js'
+import { forgetExchange } from '../bus/loops.js'
+import { enrol, findMember, type Member, partyOf, updateMember } from '../bus/members.js'
+import { compose, findMessage, storeMessage } from '../bus/messages.js'
+import { type Prepared, prepare } from '../bus/prepare.js'
+import type { Delivery } from '../core/message.js'
+import { Refused, refuse } from '../core/refusal.js'
+import { validate } from '../core/validate.js'
+import type { Call } from '../guard/verb.js'
+import type { Commit } from '../ledger/commit.js'
+import { StoreUnavailable } from '../store/backend.js'
+import { type WireMessage, wireSchema } from './wire.js'
+
+/** A relayed message that has passed the checks that need no store. Receipts and notices have no draft. */
+export interface Arrival {
+  readonly wire: WireMessage
+  readonly prepared?: Prepared
+}
+
+/** The refusal of one message, which leaves the rest of its batch alone. Anything else fails the batch. */
+export function refusalOfOne(thrown: unknown): Refused {
+  if (thrown instanceof Refused && !(thrown instanceof StoreUnavailable)) return thrown
+  throw thrown
+}
+
+/** Validates and screens a message from another box, whatever that box did. */
+export async function inspect(call: Call, message: unknown): Promise<Arrival | Refused> {
+  try {
+    const wire = validate(wireSchema, message)
+    const { kind } = wire
+    return kind === 'receipt' || kind === 'notice'
+      ? { wire }
+      : { wire, prepared: await prepare(call, { ...wire, kind }) }
+  } catch (thrown) {
+    return refusalOfOne(thrown)
+  }
+}
+
+/** Whether this very message is stored already. It refuses an id that is taken by another. */
+export async function isStored(commit: Commit, sender: Member, { wire, prepared }: Arrival): Promise<boolean> {
+  if (prepared) return (await findRetry(commit, sender, prepared)) !== undefined
+  const row = await findMessage(commit, wire.messageId)
+  if (!row || (row.sender === sender.key && row.kind === wire.kind)) return row !== undefined
+  return refuse('invalid_state', 'This messageId already belongs to a different message.', 'Use a new messageId.')
+}
+
+async function ingestReceipt(commit: Commit, sender: Member, wire: WireMessage): Promise<void> {
+  const { messageId: id, referenceMessageId, receipt, salt, ts } = wire
+  if (!referenceMessageId || !receipt) {
+    refuse('incomplete_input', 'A receipt needs referenceMessageId and receipt.', 'Give both.')
+  }
+  const row = await findMessage(commit, referenceMessageId)
+  const recipient = row?.recipient === sender.key ? await findMember(commit, row.sender) : undefined
+  if (!row || !recipient)
+    refuse('not_found', 'This agent has no message with that id.', 'Report only on your own mail.')
+
+  const delivery: Delivery = receipt.state === 'held' ? { state: 'held', reason: 'held_remotely' } : receipt
+  const body = { ts, referenceMessageId, receipt }
+  // On a hub, the stored receipt is what the sender's host will fetch.
+  await storeMessage(commit, compose(commit, { id, kind: 'receipt', sender, recipient, body, salt }))
+  if ((await markDelivery(commit, row, delivery)) && row.origin === HERE) await tellSender(commit, row, delivery)
+}
+
+/** The one notice that crosses hosts. It is put into words here, so it cannot carry the other host's. */
+async function ingestNotice(commit: Commit, sender: Member, wire: WireMessage): Promise<void> {
+  const self = await SELF.read(commit)
+  const recipient = await findMember(commit, keyOfId(wire.to ?? '', self) ?? '')
+  if (!recipient || !wire.notice)
+    refuse('incomplete_input', 'A notice needs a known recipient and a code.', 'Give both.')
+  const question = { from: partyOf(sender, self), to: partyOf(recipient, self) }
+  await permit(commit, question)
+  await enrol(commit, sender)
+  const body = { ts: wire.ts, notice: { code: wire.notice.code, peer: sender.handle } }
+  const notice = compose(commit, {
+    id: wire.messageId,
+    kind: 'notice',
+    sender,
+    recipient,
+    state: 'queued',
+    body,
+    salt: wire.salt,
+  })
+  await storeMessage(commit, notice, question)
+  // The other host holds the exchange, so a reset there is all that it takes.
+  await forgetExchange(commit, sender.key, recipient.key)
+}
+
+export interface Via {
+  readonly fromHub: boolean
+  readonly recipient?: Member
+}
+
+/** Stores a message from another box that `isStored` has not found. It refuses before it writes the message. */
+export async function ingest(
+  commit: Commit,
+  described: Member,
+  { wire, prepared }: Arrival,
+  { fromHub, recipient }: Via,
+): Promise<void> {
+  const known = await findMember(commit, described.key)
+  const sender = known ?? described
+  if (wire.kind === 'receipt') return ingestReceipt(commit, sender, wire)
+  if (known && (known.handle !== described.handle || known.profile !== described.profile)) {
+    await updateMember(commit, known, { handle: described.handle, profile: described.profile })
+  }
+  if (!prepared) return ingestNotice(commit, sender, wire)
+  const { ts, salt, lifetime, wakeable } = wire
+  await accept(commit, sender, prepared, { recipient, relayed: { ts, salt, lifetime, wakeable, fromHub } })
+}

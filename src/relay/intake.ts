@@ -1,0 +1,137 @@
+import { z } from 'zod'
+import { HERE, keyOfId, SELF, splitKey } from '../bus/address.js'
+import { recordWithheld } from '../bus/deliveries.js'
+import { findMember, type Member } from '../bus/members.js'
+import { limitRate } from '../bus/prepare.js'
+import { idSchema } from '../core/identifiers.js'
+import { isObject } from '../core/json.js'
+import { LIMITS } from '../core/limits.js'
+import { type Refusal, Refused, refuse } from '../core/refusal.js'
+import { BLACKOUT } from '../guard/controls.js'
+import { type Call, Denied, verb } from '../guard/verb.js'
+import type { Commit } from '../ledger/commit.js'
+import type { HostRow } from '../store/schema/relay.js'
+import { statement } from '../store/sql.js'
+import { hostIdSchema } from './host-verbs.js'
+import { callingHost, findHost } from './hosts.js'
+import { type Arrival, ingest, inspect, isStored, refusalOfOne } from './ingest.js'
+import { senderOf, strangerOf } from './wire.js'
+
+export interface IntakeReply {
+  readonly accepted: number
+  readonly refused: readonly ({ readonly messageId: string | null } & Omit<Refusal, 'ok'>)[]
+  readonly blackout: boolean
+}
+
+const ANY_WITHHELD = statement((db, p: { host: string }) =>
+  db.selectFrom('withheld').select('id').where('host', '=', p.host).limit(1),
+)
+const WITHHELD = statement((db, p: { host: string; id: string }) =>
+  db.selectFrom('withheld').select('id').where('host', '=', p.host).where('id', '=', p.id),
+)
+
+/** One batch from one host, within one commit. */
+class Intake {
+  /** The kinds of the messages that the blackout has stopped. */
+  readonly withheld: string[] = []
+  /** Once a sender is over its rate, its later messages must not overtake the one that was refused. */
+  private readonly throttled = new Map<string, Refused>()
+
+  constructor(
+    private readonly call: Call,
+    private readonly commit: Commit,
+    private readonly host: HostRow,
+    private readonly blackout: boolean,
+    private readonly everWithheld: boolean,
+  ) {}
+
+  async take(arrival: Arrival): Promise<void> {
+    const { commit, host } = this
+    const { wire } = arrival
+    if (wire.agent.hostId !== host.id) {
+      refuse('not_authorized', 'A host can speak only for its own agents.', `Send agent.hostId "${host.id}".`)
+    }
+    const sender = senderOf(wire.agent, host.name, commit.now)
+    if (await isStored(commit, sender, arrival)) return
+    await this.refuseIfWithheld(arrival)
+    if (wire.kind !== 'receipt') this.throttle(sender)
+    await ingest(commit, sender, arrival, { fromHub: false, recipient: await this.unannounced(wire.to) })
+  }
+
+  private async refuseIfWithheld({ wire }: Arrival): Promise<void> {
+    const key = { host: this.host.id, id: wire.messageId }
+    const earlier = (this.blackout || this.everWithheld) && (await this.commit.one(WITHHELD, key))
+    if (!earlier && !this.blackout) return
+    if (!earlier) {
+      await this.commit.insert('withheld', [{ ...key, stored_at: this.commit.now }])
+      this.withheld.push(wire.kind)
+    }
+    refuse(
+      'blackout',
+      'A blackout between hosts withheld this message.',
+      'Do not send it again. Work on with the peers of your own host.',
+    )
+  }
+
+  private throttle({ key }: Member): void {
+    const earlier = this.throttled.get(key)
+    if (earlier) throw earlier
+    try {
+      limitRate(this.call, key)
+    } catch (thrown) {
+      this.throttled.set(key, refusalOfOne(thrown))
+      throw thrown
+    }
+  }
+
+  /** A full id on a known host is an address even before that agent has spoken. Its own host will say if it is none. */
+  private async unannounced(to?: string): Promise<Member | undefined> {
+    const key = to === undefined ? undefined : keyOfId(to, await SELF.read(this.commit))
+    if (!key || (await findMember(this.commit, key))) return undefined
+    const { host: hostId, localId } = splitKey(key)
+    const host = hostId === HERE ? undefined : await findHost(this.commit, hostId)
+    return host && host.state !== 'revoked' ? strangerOf(host.id, host.name, localId, this.commit.now) : undefined
+  }
+}
+
+function idOf(message: unknown): string | null {
+  return idSchema.safeParse(isObject(message) && message.messageId).data ?? null
+}
+
+export const takeMessages = verb({
+  name: 'relay.post',
+  summary: "Take a host's messages. Each is accepted or refused on its own.",
+  allow: ['host'],
+  input: hostIdSchema.extend({ messages: z.array(z.unknown()).max(LIMITS.relayBatch) }),
+  async run({ hostId, messages }, call): Promise<IntakeReply> {
+    const host = await callingHost(call, hostId)
+    const arrivals = await Promise.all(messages.map((message) => inspect(call, message)))
+    return call.commit(async (commit) => {
+      const blackout = (await BLACKOUT.read(commit)).on
+      const intake = new Intake(
+        call,
+        commit,
+        host,
+        blackout,
+        (await commit.one(ANY_WITHHELD, { host: hostId })) !== undefined,
+      )
+      const refused: IntakeReply['refused'][number][] = []
+      let throttled = 0
+      for (const [index, arrival] of arrivals.entries()) {
+        const fault = arrival instanceof Refused ? arrival : await intake.take(arrival).catch(refusalOfOne)
+        if (!fault) continue
+        const { ok: _ok, ...refusal } = fault.refusal
+        const messageId = idOf(messages[index])
+        refused.push({ messageId, ...refusal })
+        if (refusal.error === 'rate_limited') throttled++
+        else if (refusal.error !== 'blackout') {
+          const input = fault instanceof Denied ? fault.input : undefined
+          commit.record({ kind: 'refusal', input, outcome: refusal.error, detail: { messageId } })
+        }
+      }
+      if (throttled > 0) commit.record({ kind: 'refusal', outcome: 'rate_limited', detail: { count: throttled } })
+      if (intake.withheld.length > 0) recordWithheld(commit, intake.withheld)
+      return { accepted: messages.length - refused.length, refused, blackout }
+    })
+  },
+})

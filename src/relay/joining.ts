@@ -1,0 +1,114 @@
+import { z } from 'zod'
+import { HERE, SELF } from '../bus/address.js'
+import { moveDelivery } from '../bus/deliveries.js'
+import { markEnded } from '../bus/sessions.js'
+import { call as callBox } from '../client/transport.js'
+import { nameSchema } from '../core/identifiers.js'
+import { SECOND } from '../core/limits.js'
+import { refuse } from '../core/refusal.js'
+import { validate } from '../core/validate.js'
+import { BLACKOUT, HUB_BLACKOUT } from '../guard/controls.js'
+import { verb } from '../guard/verb.js'
+import type { Sql } from '../store/sql.js'
+import { remoteSessions } from './hosts.js'
+import { callHub, FETCHED, HUB, isPlainHttpToRemote, SENT_UP_TO } from './hub.js'
+import { markStale } from './presence.js'
+import { broadcastAll } from './resync.js'
+
+const namedHost = z.object({ hostId: nameSchema, name: nameSchema })
+const admissionSchema = namedHost.extend({ hub: namedHost })
+
+async function refuseUnlessFree(sql: Sql): Promise<void> {
+  const joined = await HUB.read(sql)
+  if (joined) refuse('invalid_state', `This box has already joined ${joined.url}.`, 'First run: signalbox leave')
+  const hosts = await sql.db.selectFrom('hosts').select('id').where('state', '<>', 'revoked').executeTakeFirst()
+  if (hosts || sql.dialect === 'postgres') {
+    refuse(
+      'invalid_state',
+      'This box is a hub, so it cannot join one.',
+      'Run the command on the machine that should join.',
+    )
+  }
+  if ((await BLACKOUT.read(sql)).on) {
+    refuse('invalid_state', "This box's own blackout is on.", 'First run: signalbox blackout off')
+  }
+}
+
+export const joinHub = verb({
+  name: 'hub.join',
+  summary: 'Make this box a host of a hub.',
+  allow: ['owner'],
+  input: z.object({
+    url: z.url({ protocol: /^https?$/ }).max(2048),
+    token: z
+      .string()
+      .trim()
+      .regex(/^[!-~]{1,512}$/, 'is not a token'),
+    allowHttp: z.boolean().default(false),
+    ca: z.string().optional(),
+  }),
+  async run({ url, token, allowHttp, ca }, call) {
+    if (isPlainHttpToRemote(url) && !allowHttp) {
+      const message = 'Over plain HTTP, anyone on the network could read the token and every message.'
+      refuse(
+        'incomplete_input',
+        message,
+        "Use the hub's https:// URL, or add --allow-http on a network that you trust.",
+      )
+    }
+    await refuseUnlessFree(call.store)
+    const reply = await callBox(
+      { url, token, ca },
+      { path: '/v1/join', body: {}, signal: call.signal, timeoutMs: 10 * SECOND },
+    )
+    if (!reply.ok && reply.error === 'unavailable') refuse('unavailable', reply.message, reply.remediate)
+    if (!reply.ok)
+      refuse('invalid_state', `The hub refused the token: ${reply.message}`, 'Run on the hub: signalbox host add NAME')
+    const { hostId, name, hub } = validate(admissionSchema, reply)
+
+    return call.commit(async (commit) => {
+      await refuseUnlessFree(commit)
+      if ((await FETCHED.read(commit)).hostId !== hostId) {
+        for (const session of await remoteSessions(commit)) await markEnded(commit, session)
+        await FETCHED.write(commit, { hostId })
+      }
+      await HUB.write(commit, { url, token, ca, hostId, hub })
+      await SELF.write(commit, { hostId, name, linked: true })
+      // What was said before joining stays here.
+      await SENT_UP_TO.write(commit, commit.chain().head.cursor)
+      commit.record({ kind: 'hub.join', detail: { hostId, hub: hub.hostId } })
+      await broadcastAll(commit)
+      return { hostId, name, url }
+    })
+  },
+})
+
+export const leaveHub = verb({
+  name: 'hub.leave',
+  summary: 'Leave the hub. The agents of this machine go on coordinating.',
+  allow: ['owner'],
+  input: z.object({}),
+  async run(_input, call) {
+    const left = await call.commit(async (commit) => {
+      const hub = await HUB.read(commit)
+      if (!hub) return refuse('invalid_state', 'This box has joined no hub.', 'There is nothing to leave.')
+      const unsent = await commit.db
+        .selectFrom('messages')
+        .selectAll()
+        .where('cursor', '>', await SENT_UP_TO.read(commit))
+        .where('destination', '<>', HERE)
+        .where('state', '=', 'queued')
+        .execute()
+      for (const row of unsent) await moveDelivery(commit, row, { state: 'dropped', reason: 'unavailable' })
+      await markStale(commit, () => true)
+      await HUB.write(commit, null)
+      await HUB_BLACKOUT.write(commit, { on: false })
+      await SELF.write(commit, { ...(await SELF.read(commit)), linked: false })
+      commit.record({ kind: 'hub.leave', detail: { hub: hub.hub.hostId } })
+      return hub
+    })
+    // If the hub does not hear it, this host goes stale there by itself.
+    const told = await callHub(left, { path: '/leave', body: {}, timeoutMs: 3 * SECOND })
+    return { url: left.url, hubWasTold: told.ok }
+  },
+})

@@ -1,0 +1,135 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import { SELF } from '../bus/address.js'
+import { OUTBOUND_TOPIC } from '../bus/messages.js'
+import { HOUR, MINUTE, SECOND } from '../core/limits.js'
+import { causeOf, type Success, unwrap } from '../core/refusal.js'
+import { validate } from '../core/validate.js'
+import type { Services } from '../guard/feature.js'
+import type { Watch } from '../store/wakeups.js'
+import { receiveMessages } from './arrivals.js'
+import type { HeartbeatReply, PollReply } from './handout.js'
+import { staleAfter } from './hosts.js'
+import { callHub, FETCHED, type Hub, RESYNC_SINCE } from './hub.js'
+import type { IntakeReply } from './intake.js'
+import { nextBatch, refusedSchema, settleBatch } from './outbox.js'
+import { hearHub, heartbeatSchema } from './presence.js'
+import { isRelayable, toWire } from './wire.js'
+
+const POLL_SECONDS = 25
+const FIRST_BACKOFF = SECOND / 10
+const LONGEST_BACKOFF = 15 * SECOND
+
+/** Woken in this process when a poll or a post hints that the next heartbeat has news. */
+const NEWS_TOPIC = 'hub news'
+
+/** A host's connection to its hub: three loops that post, poll and beat, each retrying on its own. */
+export class Link {
+  /** Why each loop last failed, while it does. */
+  private readonly faults = new Map<string, string>()
+  private lastHeard = performance.now()
+  private heardOnce = false
+  private blackout = false
+
+  constructor(
+    private readonly services: Services,
+    readonly hub: Hub,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  get fault(): string | undefined {
+    return [...this.faults.values()][0]
+  }
+
+  get connected(): boolean {
+    return this.heardOnce && this.faults.size === 0
+  }
+
+  async run(): Promise<void> {
+    await Promise.all([
+      this.persist('post', [OUTBOUND_TOPIC], (watch) => this.post(watch)),
+      this.persist('poll', [], () => this.poll()),
+      this.persist('beat', [NEWS_TOPIC, RESYNC_SINCE.topic], (watch) => this.beat(watch)),
+    ])
+  }
+
+  private async persist(name: string, topics: string[], round: (watch: Watch) => Promise<void>): Promise<void> {
+    const watch = this.services.store.wakeups.watch(topics)
+    let backoff = FIRST_BACKOFF
+    while (!this.signal.aborted) {
+      try {
+        await round(watch)
+        this.faults.delete(name)
+        backoff = FIRST_BACKOFF
+      } catch (thrown) {
+        if (this.signal.aborted) break
+        if (this.faults.size === 0)
+          this.services.log.warn({ err: thrown }, 'the link to the hub failed, and is being retried')
+        this.faults.set(name, causeOf(thrown))
+        // Jittered, so that a hub which comes back does not meet all of its hosts at once.
+        await this.pause(backoff * (0.5 + Math.random() / 2))
+        backoff = Math.min(2 * backoff, LONGEST_BACKOFF)
+      }
+    }
+    watch.close()
+  }
+
+  private pause(milliseconds: number): Promise<void> {
+    return sleep(milliseconds, undefined, { signal: this.signal }).catch(() => {})
+  }
+
+  private async ask<T>(loop: string, request: Parameters<typeof callHub>[1]): Promise<Success<T>> {
+    const reply = unwrap(await callHub<T>(this.hub, { ...request, signal: this.signal }))
+    this.faults.delete(loop)
+    this.lastHeard = performance.now()
+    this.heardOnce = true
+    return reply
+  }
+
+  private async post(watch: Watch): Promise<void> {
+    const { store, pipeline } = this.services
+    const batch = await nextBatch(store)
+    if (batch.length === 0) {
+      this.faults.delete('post')
+      return watch.next(HOUR, this.signal)
+    }
+    const self = await SELF.read(store)
+    const messages = batch.filter((row) => isRelayable(row, Date.now())).map((row) => toWire(row, self))
+    const reply =
+      messages.length > 0 ? await this.ask<IntakeReply>('post', { path: '/messages', body: { messages } }) : undefined
+    const refused = validate(refusedSchema, reply?.refused ?? [])
+
+    // A backlog can be over a sender's rate. It is sent again from there on, which keeps its order.
+    const throttled = refused.find(({ retryAfterSeconds }) => retryAfterSeconds !== undefined)
+    const stuck = batch.find(({ id }) => id === throttled?.messageId)
+    const upTo = stuck ? stuck.cursor - 1 : batch.at(-1)?.cursor
+    const final = refused.filter(({ retryAfterSeconds }) => retryAfterSeconds === undefined)
+    await pipeline.runAsBox(settleBatch, { hostId: this.hub.hostId, upTo, refused: final })
+    if (throttled) await this.pause(Math.min((throttled.retryAfterSeconds ?? 1) * SECOND, MINUTE))
+  }
+
+  private async poll(): Promise<void> {
+    const { store, pipeline } = this.services
+    // After a failure, a poll that returns at once shows that the link is back.
+    const wait = this.faults.has('poll') ? 0 : POLL_SECONDS
+    const after = (await FETCHED.read(store)).cursor
+    const query = { after, wait, blackout: String(this.blackout) }
+    const { messages, cursor, blackout } = await this.ask<PollReply>('poll', { path: '/messages', query })
+    if (blackout !== this.blackout) store.wakeups.wake([NEWS_TOPIC])
+    this.blackout = blackout
+    if (cursor !== after) await pipeline.runAsBox(receiveMessages, { hostId: this.hub.hostId, messages, cursor })
+  }
+
+  private async beat(watch: Watch): Promise<void> {
+    const { pipeline, config } = this.services
+    const { hostId } = this.hub
+    const silence = staleAfter(config())
+    const request = { path: '/heartbeat', body: {}, timeoutMs: Math.min(Math.max(silence, SECOND), 20 * SECOND) }
+    const reply = await this.ask<HeartbeatReply>('beat', request).catch(async (thrown: unknown) => {
+      if (performance.now() - this.lastHeard > silence) await pipeline.runAsBox(hearHub, { hostId })
+      throw thrown
+    })
+    const heard = validate(heartbeatSchema, reply)
+    await pipeline.runAsBox(hearHub, { hostId, heard })
+    await watch.next(Math.min(config().relay.heartbeatSeconds * SECOND, heard.withinMs), this.signal)
+  }
+}

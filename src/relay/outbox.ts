@@ -1,0 +1,83 @@
+import { z } from 'zod'
+import { EVERYWHERE, HERE } from '../bus/address.js'
+import { moveDelivery, notify, recordWithheld } from '../bus/deliveries.js'
+import { findMember } from '../bus/members.js'
+import { findMessage } from '../bus/messages.js'
+import { LIMITS } from '../core/limits.js'
+import type { Delivery } from '../core/message.js'
+import { REFUSAL_KINDS } from '../core/refusal.js'
+import { verb } from '../guard/verb.js'
+import type { Commit } from '../ledger/commit.js'
+import type { MessageRow } from '../store/schema/bus.js'
+import { type Sql, statement } from '../store/sql.js'
+import { dueForResync } from './blackout.js'
+import { HUB, SENT_UP_TO } from './hub.js'
+
+const OUTBOUND = statement((db, p: { after: number }) =>
+  db
+    .selectFrom('messages')
+    .selectAll()
+    .where('cursor', '>', p.after)
+    .where('origin', '=', HERE)
+    .where('destination', '<>', HERE)
+    .orderBy('cursor')
+    .limit(LIMITS.relayBatch),
+)
+
+export const refusedSchema = z.array(
+  z.object({
+    messageId: z.string().nullable(),
+    // A newer hub may know more kinds.
+    error: z.enum(REFUSAL_KINDS).catch('internal'),
+    retryAfterSeconds: z.number().optional(),
+  }),
+)
+
+/** The oldest of this box's messages that the hub has not yet answered for. */
+export async function nextBatch(sql: Sql): Promise<MessageRow[]> {
+  return sql.all(OUTBOUND, { after: await SENT_UP_TO.read(sql) })
+}
+
+export async function outboxSize(sql: Sql): Promise<number> {
+  const { count } = await sql.db
+    .selectFrom('messages')
+    .select((row) => row.fn.countAll<number>().as('count'))
+    .where('cursor', '>', await SENT_UP_TO.read(sql))
+    .where('origin', '=', HERE)
+    .where('destination', '<>', HERE)
+    .executeTakeFirstOrThrow()
+  return count
+}
+
+async function giveUp(commit: Commit, row: MessageRow, delivery: Delivery): Promise<void> {
+  await moveDelivery(commit, row, delivery)
+  const author =
+    row.kind === 'note' && row.destination === EVERYWHERE ? await findMember(commit, row.sender) : undefined
+  if (author) await notify(commit, author, { code: 'delivery', peer: 'other hosts', messageId: row.id, ...delivery })
+}
+
+export const settleBatch = verb({
+  name: 'relay.sent',
+  summary: "Take in the hub's answer to a batch, and move the outbox on.",
+  allow: ['box'],
+  input: z.object({ hostId: z.string(), upTo: z.int(), refused: refusedSchema }),
+  run: ({ hostId, upTo, refused }, call) =>
+    call.commit(async (commit) => {
+      if ((await HUB.read(commit))?.hostId !== hostId) return {}
+      const from = await SENT_UP_TO.read(commit)
+      const withheld: string[] = []
+      for (const { messageId, error } of refused) {
+        const row = await findMessage(commit, messageId ?? '')
+        if (row?.origin !== HERE || row.destination === HERE) continue
+        if (error === 'blackout') withheld.push(row.kind)
+        await giveUp(commit, row, error === 'blackout' ? { state: 'withheld' } : { state: 'dropped', reason: error })
+      }
+      if (withheld.length > 0) {
+        recordWithheld(commit, withheld)
+        await dueForResync(commit, from)
+      }
+      await SENT_UP_TO.write(commit, upTo)
+      commit.record({ kind: 'relay.sent', detail: { upTo, refused: refused.length } })
+      return {}
+    }),
+})

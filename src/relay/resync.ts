@@ -1,0 +1,43 @@
+import { HERE } from '../bus/address.js'
+import { broadcastAgain, broadcastEnd } from '../bus/broadcasts.js'
+import { tellSender } from '../bus/deliveries.js'
+import { findMember, liveMembers } from '../bus/members.js'
+import { bodyOf, findMessage } from '../bus/messages.js'
+import type { Commit } from '../ledger/commit.js'
+
+/** Tells the other hosts of every live session here. */
+export async function broadcastAll(commit: Commit): Promise<void> {
+  for (const member of await liveMembers(commit)) {
+    if (member.host === HERE && member.type === 'session') await broadcastAgain(commit, member)
+  }
+}
+
+/**
+ * After a blackout that began at `since`, a cursor: says anew how things stand, in place of what was withheld.
+ * That is the current work, which sessions have ended, and what became of the mail that had already arrived.
+ */
+export async function resync(commit: Commit, since: number): Promise<void> {
+  const withheld = await commit.db
+    .selectFrom('messages')
+    .selectAll()
+    .where('kind', 'in', ['broadcast_end', 'receipt'])
+    .where('cursor', '>', since)
+    .where('origin', '=', HERE)
+    .where('state', '=', 'withheld')
+    .execute()
+  for (const row of withheld) {
+    const sender = await findMember(commit, row.sender)
+    const reported = await findMessage(commit, bodyOf(row).referenceMessageId ?? '')
+    if (row.kind === 'broadcast_end' && sender?.state === 'ended') await broadcastEnd(commit, sender)
+    // An answer may have been withheld as well, so its sender hears at least that the message arrived.
+    if (reported?.state)
+      await tellSender(
+        commit,
+        reported,
+        reported.state === 'answered'
+          ? { state: 'delivered' }
+          : { state: reported.state, reason: bodyOf(reported).reason },
+      )
+  }
+  await broadcastAll(commit)
+}

@@ -1,0 +1,99 @@
+import { z } from 'zod'
+import { globalIdOf, keyOf, type Self, typeOf } from '../bus/address.js'
+import { BOX_SENDER, draftMember, type Member } from '../bus/members.js'
+import { bodyOf, MAIL_LIFETIME } from '../bus/messages.js'
+import { present } from '../bus/present.js'
+import { idSchema, nameSchema, sessionIdSchema } from '../core/identifiers.js'
+import { AGENT_KINDS, agentSchema, BOX_KINDS, DELIVERY_STATES, draftSchema, type Message } from '../core/message.js'
+import { REFUSAL_KINDS, refuse } from '../core/refusal.js'
+import type { MessageRow } from '../store/schema/bus.js'
+
+/** A whole message as it goes between a host and its hub. */
+export const wireSchema = draftSchema.extend({
+  messageId: idSchema,
+  kind: z.enum([...AGENT_KINDS, ...BOX_KINDS]),
+  ts: z.number().min(0).max(8.64e15),
+  agent: agentSchema,
+  receipt: z
+    .object({
+      state: z.enum(DELIVERY_STATES),
+      reason: z.enum(['screen', 'loop', 'held_remotely', 'person', ...REFUSAL_KINDS]).optional(),
+    })
+    .optional(),
+  notice: z.object({ code: z.literal('loop_stopped') }).optional(),
+  salt: idSchema.optional(),
+  /** How much longer it may wait, in milliseconds. A span rather than a time, so that no two clocks need agree. */
+  lifetime: z.number().min(0).max(MAIL_LIFETIME).optional(),
+  wakeable: z.boolean().optional(),
+  /** The name of the sender's host. Only the hub's word for it counts. */
+  hostName: nameSchema.optional(),
+})
+export type WireMessage = z.infer<typeof wireSchema>
+
+export type Outgoing = Message & Pick<WireMessage, 'salt' | 'lifetime' | 'wakeable' | 'hostName'>
+
+/** Whether a stored message should go on to the next box. Sending one twice is harmless. */
+export function isRelayable(row: MessageRow, now: number): boolean {
+  if (row.state === null) return row.stored_at > now - MAIL_LIFETIME
+  if (row.state === 'queued') return (row.expires_at ?? 0) > now
+  return (row.state === 'delivered' || row.state === 'answered') && row.stored_at > now - MAIL_LIFETIME
+}
+
+export function toWire(row: MessageRow, self: Self, hostName?: string): Outgoing {
+  const body = bodyOf(row)
+  const left = row.expires_at === null ? undefined : row.expires_at - Date.now()
+  return {
+    ...present(row, self, { unscreened: true, body }),
+    to: row.recipient === null ? undefined : globalIdOf(row.recipient, self),
+    // Each box keeps its own account of these.
+    delivery: undefined,
+    screen: undefined,
+    salt: row.salt ?? undefined,
+    lifetime: left === undefined ? undefined : Math.min(Math.max(left, 0), MAIL_LIFETIME),
+    wakeable: body.wakeable,
+    hostName,
+  }
+}
+
+function isLocalId(localId: string): boolean {
+  return sessionIdSchema.safeParse(localId.replace(/^(user|agent):/, '')).success
+}
+
+/** The member that a message's `agent` describes, not yet stored. */
+export function senderOf(
+  { id, hostId, sessionId, handle, profile }: WireMessage['agent'],
+  hostName: string,
+  now: number,
+): Member {
+  const type = typeOf(sessionId)
+  const consistent = id === keyOf(hostId, sessionId) || (type !== 'session' && id === sessionId)
+  if (!consistent || !isLocalId(sessionId)) {
+    refuse(
+      'not_authorized',
+      'agent.id is not agent.hostId and agent.sessionId.',
+      'Send "<hostId>:<sessionId>" as agent.id.',
+    )
+  }
+  if (type !== 'person' && (handle === BOX_SENDER.handle || !sessionIdSchema.safeParse(handle).success)) {
+    refuse('incomplete_input', 'agent.handle is not a handle.', 'Use letters, digits and . _ @ + -', {
+      fields: ['agent.handle'],
+    })
+  }
+  // No host's people can pass for this box's own.
+  const shown = type === 'person' ? `${sessionId}@${hostName}` : handle
+  return draftMember(now, { host: hostId, host_name: hostName, local_id: sessionId, handle: shown, profile })
+}
+
+/** Stands in for a member of another host that has not yet sent anything. */
+export function strangerOf(hostId: string, hostName: string, localId: string, now: number): Member | undefined {
+  if (!isLocalId(localId)) return undefined
+  const handle = `${localId}@${hostName}`
+  return draftMember(now, {
+    host: hostId,
+    host_name: hostName,
+    local_id: localId,
+    handle,
+    profile: 'unknown',
+    state: 'ended',
+  })
+}
