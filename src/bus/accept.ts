@@ -39,6 +39,8 @@ export interface AcceptOptions {
   readonly recipient?: Member
   /** Only an explicit rule of the policy may allow it. */
   readonly explicit?: boolean
+  /** It is an agent's answer to a call that the policy allowed, so neither the policy nor a full inbox refuses it. */
+  readonly solicited?: boolean
   readonly relayed?: Relayed
 }
 
@@ -168,7 +170,7 @@ async function acceptDirect(
   if (recipient.key === sender.key) {
     refuse('not_authorized', 'You cannot send a message to yourself.', 'Name a peer, or write a note.')
   }
-  const question = questionOf(sender, recipient, await SELF.read(commit), options.explicit)
+  const question = options.solicited ? {} : questionOf(sender, recipient, await SELF.read(commit), options.explicit)
   await permit(commit, question)
   const ack = kind === 'ack' ? await planAck(commit, sender, recipient, draft, reference) : undefined
   const turn = kind === 'ack' ? undefined : await nextTurn(commit, sender, recipient)
@@ -184,7 +186,7 @@ async function acceptDirect(
   })
   const twin = relayed || composed.row.state !== 'queued' ? undefined : await commit.one(UNREAD_TWIN, composed.row)
   if (twin) return { row: twin, body: bodyOf(twin), recipient, duplicate: true }
-  if (!relayed?.fromHub) refuseIfFull(commit, recipient)
+  if (!relayed?.fromHub && !options.solicited) refuseIfFull(commit, recipient)
 
   await enrol(commit, recipient)
   const row = await store(commit, sender, composed, question)

@@ -26,6 +26,8 @@ export function deliveryWords({ state, reason }: Delivery): string {
       return reason === 'loop'
         ? 'is held, because your exchange was stopped; a person can reset it'
         : 'is held until a person releases it'
+    case 'queued':
+      return reason === 'unwakeable' ? 'waits for its next prompt, since that session could not be woken' : 'is queued'
     case 'expired':
       return 'expired unread'
     case 'withheld':

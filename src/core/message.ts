@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import { addressSchema, idSchema, label, nameSchema, pathSchema } from './identifiers.js'
 import { LIMITS } from './limits.js'
-import type { RefusalKind } from './refusal.js'
+import { REFUSAL_KINDS } from './refusal.js'
 
 export const AGENT_KINDS = ['broadcast', 'broadcast_end', 'message', 'reply', 'ack', 'note'] as const
 export const BOX_KINDS = ['receipt', 'notice'] as const
@@ -58,7 +58,16 @@ export const draftSchema = z.object({
 export type Draft = z.infer<typeof draftSchema>
 
 /** Why a message is held, or was not delivered. */
-export type DeliveryReason = 'screen' | 'loop' | 'held_remotely' | 'person' | RefusalKind
+export const DELIVERY_REASONS = [
+  'screen',
+  'loop',
+  'held_remotely',
+  'person',
+  'unwakeable',
+  'canceled',
+  ...REFUSAL_KINDS,
+] as const
+export type DeliveryReason = (typeof DELIVERY_REASONS)[number]
 
 export interface Delivery {
   readonly state: DeliveryState

@@ -4,8 +4,16 @@ import { BOX_SENDER, draftMember, type Member } from '../bus/members.js'
 import { bodyOf, MAIL_LIFETIME } from '../bus/messages.js'
 import { present } from '../bus/present.js'
 import { idSchema, nameSchema, sessionIdSchema } from '../core/identifiers.js'
-import { AGENT_KINDS, agentSchema, BOX_KINDS, DELIVERY_STATES, draftSchema, type Message } from '../core/message.js'
-import { REFUSAL_KINDS, refuse } from '../core/refusal.js'
+import {
+  AGENT_KINDS,
+  agentSchema,
+  BOX_KINDS,
+  DELIVERY_REASONS,
+  DELIVERY_STATES,
+  draftSchema,
+  type Message,
+} from '../core/message.js'
+import { refuse } from '../core/refusal.js'
 import type { MessageRow } from '../store/schema/bus.js'
 
 /** A whole message as it goes between a host and its hub. */
@@ -17,7 +25,7 @@ export const wireSchema = draftSchema.extend({
   receipt: z
     .object({
       state: z.enum(DELIVERY_STATES),
-      reason: z.enum(['screen', 'loop', 'held_remotely', 'person', ...REFUSAL_KINDS]).optional(),
+      reason: z.enum(DELIVERY_REASONS).optional(),
     })
     .optional(),
   notice: z.object({ code: z.literal('loop_stopped') }).optional(),
@@ -56,7 +64,7 @@ export function toWire(row: MessageRow, self: Self, hostName?: string): Outgoing
 }
 
 function isLocalId(localId: string): boolean {
-  return sessionIdSchema.safeParse(localId.replace(/^(user|agent):/, '')).success
+  return (typeOf(localId) === 'session' ? sessionIdSchema : idSchema).safeParse(localId).success
 }
 
 /** The member that a message's `agent` describes, not yet stored. */

@@ -3,6 +3,8 @@ import { breakerKeys } from './breaker.js'
 import { busKeys } from './bus.js'
 import { conductKeys } from './conduct.js'
 import { gatewayKeys } from './gateway.js'
+import { harnessKeys } from './harness.js'
+import { ledgerKeys } from './ledger.js'
 import { outboundKeys } from './outbound.js'
 import { checkPolicy, policySchema, teamsSchema } from './policy.js'
 import { screenKeys } from './screen.js'
@@ -19,6 +21,8 @@ export const configSchema = z
     ...outboundKeys,
     ...conductKeys,
     ...gatewayKeys,
+    ...harnessKeys,
+    ...ledgerKeys,
   })
   .superRefine(checkPolicy)
 

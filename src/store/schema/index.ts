@@ -1,8 +1,11 @@
 import { type BusTables, bus } from './bus.js'
 import { type FoundationTables, foundation } from './foundation.js'
+import { type GatewayTables, gateway } from './gateway.js'
+import { type HarnessTables, harness } from './harness.js'
 import type { Migration } from './migration.js'
+import { type ProofTables, proofs } from './proofs.js'
 import { type RelayTables, relay } from './relay.js'
 
-export interface Tables extends FoundationTables, BusTables, RelayTables {}
+export interface Tables extends FoundationTables, BusTables, RelayTables, HarnessTables, ProofTables, GatewayTables {}
 
-export const MIGRATIONS: readonly Migration[] = [foundation, bus, relay]
+export const MIGRATIONS: readonly Migration[] = [foundation, bus, relay, harness, proofs, gateway]
