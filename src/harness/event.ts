@@ -31,7 +31,7 @@ export interface HookEvent {
   readonly tool?: ToolCall
   /** A start or an end that `/clear` caused: the conversation is new, the agent is not. */
   readonly cleared: boolean
-  /** Whether words in the answer reach the model. Mail is handed over only where they do. */
+  /** Whether what is said in answer reaches the model. Where it would not, it waits for a later hook. */
   readonly heard: boolean
 }
 
@@ -39,7 +39,9 @@ export interface HookEvent {
 export interface Adapter {
   /** Gives nothing for a payload that is malformed or of no interest. */
   read(payload: unknown): HookEvent | undefined
-  /** Before a tool, the words deny it. At turn end they keep the agent going. Elsewhere they are context. */
+  /** Stops the tool that is about to run, and tells the model why. */
+  deny(words: string): object
+  /** Gives the model words to read. At turn end they keep it going. */
   say(event: HookEvent, words: string): object
 }
 

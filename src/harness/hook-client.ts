@@ -15,6 +15,7 @@ const MAX_RECONNECTS = 3600
 const EXIT_WAKE = 2
 
 export const CALLER_HEADER = 'signalbox-caller'
+export const RECEIPT_HEADER = 'signalbox-receipt'
 
 /** What only the hook's own process knows. */
 function caller(): string {
@@ -32,8 +33,8 @@ function readAll(stream: NodeJS.ReadableStream): Promise<Buffer> {
   })
 }
 
-/** The body of a whole, successful answer. */
-async function post(socket: Socket, path: string, body: Buffer): Promise<string | undefined> {
+/** A whole, successful answer. */
+async function post(socket: Socket, path: string, body: Buffer): Promise<{ head: string; text: string } | undefined> {
   socket.write(
     `POST ${path} HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\nSignalbox-Version: ${VERSION}\r\n` +
       `${CALLER_HEADER}: ${caller()}\r\nContent-Type: application/octet-stream\r\nContent-Length: ${body.length}\r\n\r\n`,
@@ -42,21 +43,33 @@ async function post(socket: Socket, path: string, body: Buffer): Promise<string 
   const answer = await readAll(socket)
   const split = answer.indexOf('\r\n\r\n')
   const head = answer.toString('latin1', 0, split)
-  const text = answer.subarray(split + 4)
-  const whole = Number(/^content-length: (\d+)/im.exec(head)?.[1]) === text.length
-  return head.startsWith('HTTP/1.1 200') && whole ? text.toString() : undefined
+  const rest = answer.subarray(split + 4)
+  const whole = Number(headerIn(head, 'content-length')) === rest.length
+  return head.startsWith('HTTP/1.1 200') && whole ? { head, text: rest.toString() } : undefined
+}
+
+function headerIn(head: string, name: string): string | undefined {
+  return new RegExp(`^${name}: (\\S+)`, 'im').exec(head)?.[1]
+}
+
+async function relay(harness: Harness): Promise<void> {
+  const home = homeAt()
+  const [socket, input] = await Promise.all([connectToBox(home), readAll(process.stdin)])
+  const answer = await post(socket, `/v1/hooks/${harness}`, input)
+  if (!answer?.text) return
+  const failure = await new Promise((resolve) => process.stdout.write(answer.text, resolve))
+  // Mail counts as delivered only now that the harness has it.
+  const receipt = headerIn(answer.head, RECEIPT_HEADER)
+  const again = receipt && !failure && (await tryConnect(home))
+  if (again) await post(again, `/v1/hooks/receipts/${receipt}`, Buffer.alloc(0))
 }
 
 /** Pipes a hook's input to the box and prints the answer. On any fault it prints nothing, and it always exits 0. */
-export async function runHook(harness: Harness): Promise<void> {
+export function runHook(harness: Harness): Promise<never> {
   const leave = (): never => process.exit(0)
   process.on('uncaughtException', leave)
   setTimeout(leave, Math.max(DEADLINE_MS - process.uptime() * 1000, LEAST_MS))
-  const answer = await Promise.all([connectToBox(homeAt()), readAll(process.stdin)])
-    .then(([socket, input]) => post(socket, `/v1/hooks/${harness}`, input))
-    .catch(() => undefined)
-  if (answer) process.stdout.write(answer, leave)
-  else leave()
+  return relay(harness).then(leave, leave)
 }
 
 /** Waits in the background of an idle Claude Code session, and wakes it when the box says so. */
@@ -65,7 +78,7 @@ export async function waitForWake(harness: Harness): Promise<void> {
   for (let failures = 0; failures < MAX_RECONNECTS; failures++) {
     // It never starts the box: it may have waited for days, and be older than the box that the next hook would start.
     const socket = await tryConnect(homeAt())
-    const words = socket && (await post(socket, `/v1/hooks/${harness}/wait`, input))
+    const words = socket && (await post(socket, `/v1/hooks/${harness}/wait`, input))?.text
     if (words) {
       process.stderr.write(words)
       process.exitCode = EXIT_WAKE

@@ -1,10 +1,8 @@
-import { request } from 'node:http'
-import { json } from 'node:stream/consumers'
+import { call } from '../client/transport.js'
 import type { Home } from '../core/home.js'
 import { newId } from '../core/ids.js'
 import { SECOND } from '../core/limits.js'
-import { causeOf, type Reply, refusal, unwrap } from '../core/refusal.js'
-import { VERSION } from '../core/version.js'
+import { unwrap } from '../core/refusal.js'
 import { ensureBox } from './launch.js'
 
 /** Which session an MCP server acts as: that of its harness's hooks, or one of its own for any other client. */
@@ -28,7 +26,8 @@ export function mcpSession(home: Home, profile: string | undefined = process.env
 
   const join = async (details: object): Promise<string> => {
     address = await ensureBox(home)
-    return unwrap(await post(address, '/v1/mcp/join', { ...server, ...details })).sessionId
+    const request = { path: '/v1/mcp/join', body: { ...server, ...details } }
+    return unwrap(await call<{ sessionId: string }>({ socketPath: address }, request)).sessionId
   }
 
   return {
@@ -37,21 +36,8 @@ export function mcpSession(home: Home, profile: string | undefined = process.env
     },
     idFor: (client, meta) => join({ client, calling: true, threadId: meta?.threadId }),
     async leave() {
-      if (address) await post(address, '/v1/mcp/leave', { ownId: server.ownId })
+      const request = { path: '/v1/mcp/leave', body: { ownId: server.ownId }, timeoutMs: 2 * SECOND }
+      if (address) await call({ socketPath: address }, request)
     },
   }
-}
-
-function post(socketPath: string, path: string, body: object): Promise<Reply<{ sessionId: string }>> {
-  const headers = { 'content-type': 'application/json', 'signalbox-version': VERSION }
-  const options = { socketPath, path, method: 'POST', headers, agent: false, signal: AbortSignal.timeout(5 * SECOND) }
-  return new Promise<unknown>((resolve, reject) => {
-    request(options, (response) => resolve(json(response)))
-      .on('error', reject)
-      .end(JSON.stringify(body))
-  }).then(
-    // The box answers in no other shape.
-    (reply) => reply as Reply<{ sessionId: string }>,
-    (thrown) => refusal('unavailable', `The box did not answer: ${causeOf(thrown)}.`, 'Try again.'),
-  )
 }

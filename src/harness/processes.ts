@@ -60,8 +60,8 @@ function processes(): Promise<Table | undefined> {
 
 /** What a hook or an MCP server says of its own process. */
 export interface Lineage {
-  readonly pid: number
-  readonly parentPid: number
+  readonly pid?: number
+  readonly parentPid?: number
   /** The harness's process, where the harness names it. */
   readonly harnessPid?: number
 }
@@ -73,6 +73,7 @@ export interface Family {
 
 /** Gives nothing for a caller whose pids mean nothing here, as in a container, or that has already left. */
 export async function familyOf({ pid, parentPid, harnessPid }: Lineage): Promise<Family | undefined> {
+  if (!pid || !parentPid) return undefined
   const lookUp = await processes()
   const self = lookUp?.(pid)
   if (!lookUp || self?.parentPid !== parentPid) return undefined
@@ -83,7 +84,7 @@ export async function familyOf({ pid, parentPid, harnessPid }: Lineage): Promise
   return { self, harness: (harnessPid && lookUp(harnessPid)) || nearest(parentPid, 0) }
 }
 
-export function programName({ program }: ProcessInfo): string {
+function programName({ program }: ProcessInfo): string {
   // The Windows form splits on both kinds of slash.
   return win32.basename(program).replace(/\.exe$/i, '')
 }

@@ -47,7 +47,8 @@ test.each([
   ['cursor', 'stop', { followup_message: 'w' }],
 ])('%s: the answer to %s', (harness, name, answer) => {
   const adapter = ADAPTERS[harness]
-  expect(adapter.say(adapter.read({ ...common, hook_event_name: name }), 'w')).toEqual(answer)
+  const event = adapter.read({ ...common, hook_event_name: name })
+  expect(event.moment === 'before' ? adapter.deny('w') : adapter.say(event, 'w')).toEqual(answer)
 })
 
 test("Cursor's run of a Claude Code hook is not a second event", () => {

@@ -58,7 +58,7 @@ describe('one repository has one identity', () => {
     const places = await Promise.all(paths.map(placeAt))
     expect(new Set(places.map(({ repo }) => repo)).size).toBe(1)
     expect(places.map(({ tree }) => tree === places[0].tree)).toEqual([true, true, false, false])
-    expect(JSON.stringify(places)).not.toContain(homedir())
+    expect(JSON.stringify(places.map(({ repo, tree }) => repo + tree))).not.toContain(homedir())
     expect((await placeAt(repository())).repo).not.toBe(places[0].repo)
     expect(locate(join(link, 'src/new/deep.ts')).file).toBe('src/new/deep.ts')
   })

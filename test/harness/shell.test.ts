@@ -38,7 +38,9 @@ test.each([
   ['git checkout main -- a.ts', true],
   ['git checkout -b new origin/main', true],
   ['gh pr checkout 12', true],
-  ['git checkout -b new', false],
+  ['git checkout -qb new', false],
+  ['git switch -c new', false],
+  ['git switch -c new origin/main', true],
   ['git commit -m "git pull"', false],
 ])('whether %j moves files', (line, moves) => expect(effectsOf(line, '/r').moves).toBe(moves))
 

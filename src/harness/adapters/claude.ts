@@ -1,4 +1,4 @@
-import type { Adapter, HookEvent, Moment } from '../event.js'
+import type { Adapter, Moment } from '../event.js'
 import { type Dialect, editOf, readPayload, shellOf, textIn } from './payload.js'
 
 /** Codex took these names over. */
@@ -20,19 +20,23 @@ const dialect: Dialect = {
     const edits = ['Edit', 'MultiEdit', 'Write', 'NotebookEdit'].includes(tool)
     return edits ? editOf(cwd, [textIn(input, 'file_path', 'notebook_path')]) : undefined
   },
+  unheard: [],
   failed: (payload) => payload.hook_event_name === 'PostToolUseFailure',
 }
 
 /** Codex reads the same answers, and voids one that holds a key it does not know. */
-export function sayAsClaude({ moment, name }: HookEvent, words: string): object {
-  if (moment === 'stop') return { decision: 'block', reason: words }
-  const said =
-    moment === 'before' ? { permissionDecision: 'deny', permissionDecisionReason: words } : { additionalContext: words }
-  return { hookSpecificOutput: { hookEventName: name, ...said } }
+export const CLAUDE_ANSWERS: Omit<Adapter, 'read'> = {
+  deny: (words) => ({
+    hookSpecificOutput: { hookEventName: 'PreToolUse', permissionDecision: 'deny', permissionDecisionReason: words },
+  }),
+  say: ({ moment, name }, words) =>
+    moment === 'stop'
+      ? { decision: 'block', reason: words }
+      : { hookSpecificOutput: { hookEventName: name, additionalContext: words } },
 }
 
 export const claude: Adapter = {
   // Cursor runs Claude Code's hooks as well as its own. Its own are the ones that count.
   read: (payload) => (textIn(payload, 'cursor_version') ? undefined : readPayload(dialect, payload)),
-  say: sayAsClaude,
+  ...CLAUDE_ANSWERS,
 }

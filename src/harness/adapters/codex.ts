@@ -1,6 +1,6 @@
 import { isObject } from '../../core/json.js'
 import type { Adapter } from '../event.js'
-import { CLAUDE_MOMENTS, sayAsClaude } from './claude.js'
+import { CLAUDE_ANSWERS, CLAUDE_MOMENTS } from './claude.js'
 import { pathsInPatch } from './patch.js'
 import { type Dialect, editOf, readPayload, shellOf, textIn } from './payload.js'
 
@@ -11,6 +11,7 @@ const dialect: Dialect = {
     if (tool === 'Bash') return shellOf(cwd, input)
     return tool === 'apply_patch' ? editOf(cwd, pathsInPatch(textIn(input, 'command') ?? '')) : undefined
   },
+  unheard: [],
   // Its payload does not say. The files do.
   failed: () => false,
 }
@@ -20,5 +21,5 @@ const remote: Dialect = { ...dialect, action: () => undefined }
 
 export const codex: Adapter = {
   read: (payload) => readPayload(isObject(payload) && payload.tool_target_is_remote ? remote : dialect, payload),
-  say: sayAsClaude,
+  ...CLAUDE_ANSWERS,
 }

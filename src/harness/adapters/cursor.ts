@@ -19,10 +19,9 @@ const dialect: Dialect = {
     const edits = ['Write', 'StrReplace', 'Delete'].includes(tool)
     return edits ? editOf(cwd, [textIn(input, 'file_path', 'path', 'target_file')]) : undefined
   },
+  unheard: ['beforeSubmitPrompt', 'preToolUse', 'postToolUseFailure', 'afterFileEdit'],
   failed: (payload) => payload.hook_event_name === 'postToolUseFailure',
 }
-
-const HEARD = new Set(['sessionStart', 'preToolUse', 'postToolUse', 'stop'])
 
 function inCommonOutline(payload: Payload): Payload {
   const [root] = Array.isArray(payload.workspace_roots) ? payload.workspace_roots : []
@@ -40,11 +39,9 @@ export const cursor: Adapter = {
   read(payload) {
     const event = isObject(payload) ? readPayload(dialect, inCommonOutline(payload)) : undefined
     // A turn that the user stopped stays stopped.
-    return event && { ...event, heard: HEARD.has(event.name) && textIn(payload, 'status') !== 'aborted' }
+    return event && { ...event, heard: event.heard && textIn(payload, 'status') !== 'aborted' }
   },
-  say({ moment }, words) {
-    // Which of the two messages the model gets differs between versions.
-    if (moment === 'before') return { permission: 'deny', user_message: words, agent_message: words }
-    return moment === 'stop' ? { followup_message: words } : { additional_context: words }
-  },
+  // Which of the two messages the model gets differs between versions.
+  deny: (words) => ({ permission: 'deny', user_message: words, agent_message: words }),
+  say: ({ moment }, words) => (moment === 'stop' ? { followup_message: words } : { additional_context: words }),
 }

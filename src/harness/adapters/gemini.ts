@@ -1,5 +1,6 @@
 import { isObject } from '../../core/json.js'
 import type { Adapter } from '../event.js'
+import { CLAUDE_ANSWERS } from './claude.js'
 import { type Dialect, editOf, readPayload, shellOf, textIn } from './payload.js'
 
 const dialect: Dialect = {
@@ -16,14 +17,12 @@ const dialect: Dialect = {
     if (tool === 'run_shell_command') return shellOf(cwd, input, 'dir_path')
     return tool === 'replace' || tool === 'write_file' ? editOf(cwd, [textIn(input, 'file_path')]) : undefined
   },
+  unheard: ['BeforeTool'],
   failed: ({ tool_response: response }) => isObject(response) && Boolean(response.error),
 }
 
 export const gemini: Adapter = {
   read: (payload) => readPayload(dialect, payload),
-  say({ moment, name }, words) {
-    if (moment === 'before') return { decision: 'deny', reason: words }
-    if (moment === 'stop') return { decision: 'block', reason: words }
-    return { hookSpecificOutput: { hookEventName: name, additionalContext: words } }
-  },
+  deny: (words) => ({ decision: 'deny', reason: words }),
+  say: CLAUDE_ANSWERS.say,
 }

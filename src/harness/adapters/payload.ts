@@ -32,6 +32,8 @@ export interface Dialect {
   readonly harness: Harness
   readonly moments: ReadonlyMap<string, Moment>
   action(tool: string, input: unknown, cwd: string): Action | undefined
+  /** The events whose context never reaches the model. */
+  readonly unheard: readonly string[]
   failed(payload: Payload): boolean
 }
 
@@ -50,7 +52,7 @@ export function readPayload(dialect: Dialect, payload: unknown): HookEvent | und
     subagent: textIn(payload, 'agent_id'),
     tool: moment === 'before' || moment === 'after' ? readTool(dialect, payload, cwd) : undefined,
     cleared: textIn(payload, 'source', 'reason') === 'clear',
-    heard: moment !== 'end',
+    heard: moment !== 'end' && !dialect.unheard.includes(name),
   }
 }
 

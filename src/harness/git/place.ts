@@ -1,22 +1,13 @@
-import { hostname } from 'node:os'
 import { basename, dirname, join, resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
+import type { Place } from '../../bus/places.js'
 import { clean } from '../../core/clean.js'
 import { sha256 } from '../../core/digest.js'
 import { LIMITS } from '../../core/limits.js'
 import { attempt, realPath, stampOf, statOf, textOf } from './disk.js'
 import { remoteName } from './remote.js'
 import { git } from './run.js'
-import { type Tree, treeAt } from './tree.js'
-
-/** Where work happens, as peers are told. It holds no local path. */
-export interface Place {
-  readonly repo: string
-  readonly tree: string
-  readonly branch?: string
-  readonly pr?: string
-  readonly card?: string
-}
+import { locate, type Tree, treeAt } from './tree.js'
 
 type Settings = ReadonlyMap<string, string>
 
@@ -27,16 +18,19 @@ interface Clone {
 
 const MAX_CLONES = 256
 const MAX_LOCAL_HOPS = 4
-// Read once: a laptop's name changes with its network.
-const MACHINE = hostname()
 const clones = new Map<string, { stamp: string; clone: Promise<Clone> }>()
 
 /** Starts git only when it first meets a clone, or the clone's settings have changed. */
 export async function placeOf(tree: Tree): Promise<Place> {
   const [{ repo, settings }, branch] = await Promise.all([cloneAt(tree.commonDir), branchOf(tree)])
-  const place = { repo, tree: opaque(tree.root) }
+  const place = { repo, tree: opaque(tree.root), root: tree.root }
   if (branch === undefined) return place
   return { ...place, branch: capped(branch), pr: pullRequestOf(branch, settings), card: cardIn(branch) }
+}
+
+export async function placeOfFolder(folder: string): Promise<Place | undefined> {
+  const tree = locate(folder)?.tree
+  return tree && placeOf(tree)
 }
 
 /** During a rebase HEAD is detached, and the branch is the one being rebased. */
@@ -109,12 +103,13 @@ function cardIn(branch: string): string | undefined {
   return /(?<![A-Za-z0-9])(?!(?:PR|MR|CVE|UTF|SHA|RFC|ISO)-)[A-Z][A-Z0-9]{1,15}-\d{1,9}(?!\d)/.exec(branch)?.[0]
 }
 
-function opaque(path: string): string {
-  return sha256(`${MACHINE}\0${path}`).slice(0, 16)
+/** The inode tells one path on two machines apart. A laptop's name would too, but it changes with the network. */
+function opaque(folder: string): string {
+  return sha256(`${statOf(folder)?.ino}\0${folder}`).slice(0, 16)
 }
 
 /** Two long names that start alike stay two names. */
-function capped(name: string): string {
+export function capped(name: string): string {
   const cleaned = clean(name)
   if (cleaned !== '' && cleaned.length <= LIMITS.refLength) return cleaned
   return clean(`${cleaned.slice(0, LIMITS.refLength - 9)}~${sha256(name).slice(0, 8)}`)

@@ -1,8 +1,7 @@
-import { spawn } from 'node:child_process'
 import { createInterface } from 'node:readline'
 import { z } from 'zod'
-import { SECOND } from '../../core/limits.js'
 import { VERSION } from '../../core/version.js'
+import { runCodex } from '../codex.js'
 import { attempt } from '../git/disk.js'
 
 const hookSchema = z.object({
@@ -17,12 +16,10 @@ export type CodexHook = z.infer<typeof hookSchema>
 
 /** The hooks that Codex sees in a folder, and whether the user trusts each. Gives nothing if Codex cannot be asked. */
 export async function codexHooks(cwd: string): Promise<CodexHook[] | undefined> {
-  // On Windows npm installs a batch file, which only a shell can run.
-  const options = { shell: process.platform === 'win32', timeout: 15 * SECOND, windowsHide: true }
-  const codex = spawn('codex', ['app-server'], { ...options, stdio: ['pipe', 'pipe', 'ignore'] })
+  const codex = runCodex(['app-server'])
   const send = (message: object): boolean => codex.stdin.write(`${JSON.stringify(message)}\n`)
   const lines = createInterface(codex.stdout)
-  codex.on('error', () => lines.close()).stdin.on('error', () => {})
+  codex.on('error', () => lines.close())
   send({ id: 1, method: 'initialize', params: { clientInfo: { name: 'signalbox', version: VERSION } } })
   try {
     for await (const line of lines) {

@@ -15,7 +15,7 @@ const CLAUDE_ALLOWED = ['permissions', 'allow']
 const CLAUDE_RULE = `mcp__${SERVER_NAME}`
 
 const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : [])
-const isOurs = (handler: unknown): boolean => OUR_COMMAND.test(textIn(handler, 'command') ?? '')
+export const isOurs = (handler: unknown): boolean => OUR_COMMAND.test(textIn(handler, 'command') ?? '')
 
 /** One harness's settings, for the user or for one repository. */
 export class Installation {

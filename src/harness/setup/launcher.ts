@@ -2,7 +2,6 @@
 // settings, and Codex, which trusts a hook by its command line, does not ask again.
 import { join } from 'node:path'
 import type { Home } from '../../core/home.js'
-import { VERSION } from '../../core/version.js'
 import { textOf } from '../git/disk.js'
 import { entryPoint } from '../launch.js'
 import { replaceFile } from './files.js'
@@ -17,7 +16,7 @@ export interface Launcher {
   readonly server: { readonly command: string; readonly args: readonly string[] }
 }
 
-const HEADING = `Written by \`signalbox init\` ${VERSION}. Coding harnesses run Signalbox through this file.`
+const HEADING = 'Written by `signalbox init`. Coding harnesses run Signalbox through this file.'
 
 function quoted(word: string): string {
   return /^[\w/.@+-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`
@@ -56,9 +55,4 @@ export function launcherOf(home: Home, platform: NodeJS.Platform = process.platf
 
 export function writeLauncher({ path, script }: Launcher): void {
   if (textOf(path) !== script) replaceFile(path, script, 0o700)
-}
-
-/** The version that wrote the launcher, if there is one. */
-export function launcherVersion({ path }: Launcher): string | undefined {
-  return /`signalbox init` (\S+)\. /.exec(textOf(path) ?? '')?.[1]
 }

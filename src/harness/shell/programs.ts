@@ -13,11 +13,11 @@ const READERS = names(
   sha1sum sha256sum shasum sleep stat tac tail test tr tree true type uname unset wait wc which whoami`,
 )
 const GIT_READERS = names(
-  `blame cat-file config describe diff grep log ls-files ls-remote ls-tree merge-base reflog remote rev-list rev-parse
+  `blame cat-file config describe diff grep log ls-files ls-remote ls-tree merge-base reflog rev-list rev-parse
   shortlog show status`,
 )
 /** These change what git records, and no file. A commit's own hooks aside, which format what is already claimed. */
-const GIT_RECORDERS = names('add branch commit fetch push tag worktree')
+const GIT_RECORDERS = names('add branch commit fetch push remote tag worktree')
 const GIT_MOVERS = names(
   'am bisect checkout cherry-pick clean merge pull rebase reset restore revert sparse-checkout stash submodule switch',
 )
@@ -53,12 +53,14 @@ function copier(program: string, args: readonly string[]): Conduct {
 }
 
 function git(args: readonly string[]): Conduct {
-  const [verb = '', ...rest] = operands(args, /^-[Cc]$/)
+  const [verb = ''] = operands(args, /^-[Cc]$/)
+  const options = args.slice(args.indexOf(verb) + 1)
+  const rest = operands(options)
   if (GIT_READERS.has(verb) || (verb === 'stash' && /^(list|show)$/.test(rest[0] ?? ''))) return { does: 'read' }
   if (GIT_RECORDERS.has(verb) || (verb === 'rm' && args.includes('--cached'))) return { does: 'record' }
   // Making a branch where one stands moves nothing.
-  const branches = /^(checkout|switch)$/.test(verb) && rest.length === 1 && args.some((arg) => /^-[bc]$/i.test(arg))
-  if (branches && args.indexOf(verb) < args.findLastIndex((arg) => /^-[bc]$/i.test(arg))) return { does: 'record' }
+  const creates = options.some((arg) => /^-q?[bBcC]$/.test(arg))
+  if (/^(checkout|switch)$/.test(verb) && creates && rest.length === 1) return { does: 'record' }
   if (GIT_MOVERS.has(verb)) return { does: 'move' }
   return verb === 'rm' || verb === 'mv' ? conductOf(verb, rest) : { does: 'anything' }
 }

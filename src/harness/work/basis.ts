@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { canonicalJson } from '../../core/canonical.js'
 import { attempt } from '../git/disk.js'
 
 const editSchema = z.object({
@@ -33,6 +34,11 @@ export type Edit = z.infer<typeof editSchema>
 export type Commit = z.infer<typeof commitSchema>
 
 /** A claim that an agent announced has no basis, and git cannot end it. */
-export function readBasis(stored: string | undefined): Basis | undefined {
+export function readBasis(stored: string | null | undefined): Basis | undefined {
   return basisSchema.safeParse(attempt(() => JSON.parse(stored ?? ''))).data
+}
+
+/** Equal bases give equal text. */
+export function writeBasis(basis: Basis): string {
+  return canonicalJson(basis)
 }

@@ -3,7 +3,7 @@ import type { ToolCall } from '../event.js'
 import { journalMark } from '../git/journal.js'
 import type { Tree, TreeFile } from '../git/tree.js'
 import { contentOf } from './fingerprint.js'
-import { pathOf, type Reach } from './reach.js'
+import { pathOf, type Reach, reachOf } from './reach.js'
 import { differenceFrom, type Snapshot, takeSnapshot } from './snapshot.js'
 
 /** A file that a session's own tool call changed. */
@@ -21,6 +21,7 @@ interface Call {
   readonly session: string
   readonly subagent?: string
   readonly id?: string
+  readonly kind: string
   readonly signature: string
   readonly reach: Reach
   readonly began: number
@@ -50,6 +51,7 @@ export class ToolCalls {
       session,
       subagent,
       id: tool.id,
+      kind: tool.action.kind,
       signature,
       reach,
       began: performance.now(),
@@ -59,22 +61,37 @@ export class ToolCalls {
     await snapshots
   }
 
-  async finish(session: string, tool: ToolCall, reach: Reach): Promise<Change[]> {
-    const signature = JSON.stringify(tool.action)
-    const open = this.#calls.filter((call) => call.session === session && call.ended === undefined)
-    const call =
-      open.find(({ id, signature: its }) => id === tool.id && its === signature) ??
-      open.find(({ id }) => id !== undefined && id === tool.id) ??
-      open.find(({ signature: its }) => its === signature)
+  /** For a call that was denied. It wrote nothing, so it explains no change. */
+  cancel(session: string, tool: ToolCall): void {
+    const denied = this.#find(session, tool)
+    this.#calls = this.#calls.filter((call) => call !== denied)
+  }
+
+  /** Gives nothing for a call that changes neither files nor git. */
+  async finish(session: string, tool: ToolCall): Promise<{ reach: Reach; changes: Change[] } | undefined> {
+    const call = this.#find(session, tool)
+    const reach = call?.reach ?? reachOf(tool.action)
     const isEdit = tool.action.kind === 'edit'
+    if (!reach) return undefined
     try {
-      if (isEdit && tool.failed) return []
-      if (call) return await this.#changesOf(call, isEdit)
+      if (tool.failed && (isEdit || !call)) return { reach, changes: [] }
+      if (call) return { reach, changes: await this.#changesOf(call, isEdit) }
       // The box did not see it begin. An edit tool that succeeded wrote its file; of a command, one cannot be sure.
-      return tool.failed ? [] : reach.files.map((file) => ({ ...file, sure: isEdit, journal: journalMark(file.tree) }))
+      return { reach, changes: reach.files.map((file) => ({ ...file, sure: isEdit, journal: journalMark(file.tree) })) }
     } finally {
       this.#end((other) => other === call)
     }
+  }
+
+  /** Another hook may have rewritten the call's input, and some harnesses give no id. */
+  #find(session: string, tool: ToolCall): Call | undefined {
+    const signature = JSON.stringify(tool.action)
+    const open = this.#calls.filter((call) => call.session === session && call.ended === undefined)
+    return (
+      open.find((call) => call.id === tool.id && call.signature === signature) ??
+      open.findLast((call) => call.signature === signature) ??
+      open.findLast((call) => tool.id !== undefined && call.id === tool.id && call.kind === tool.action.kind)
+    )
   }
 
   /** At the end of a turn, the calls that never finished were refused or interrupted. A subagent's may go on. */

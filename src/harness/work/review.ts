@@ -6,6 +6,7 @@ import { doingsSince, journalMark, refsStamp } from '../git/journal.js'
 import { branchOf } from '../git/place.js'
 import { statusOf } from '../git/status.js'
 import type { Tree } from '../git/tree.js'
+import { groupBy } from '../support.js'
 import type { Basis, Commit, Edit } from './basis.js'
 import { contentOf } from './fingerprint.js'
 
@@ -95,15 +96,14 @@ async function reviewCommits(tree: Tree, bases: Basis[]): Promise<Basis[]> {
 }
 
 /** Those of a peer's committed files whose changes `viewer` already has, on its own branch or on a trunk it fetched. */
-export async function alreadyIn(viewer: Tree, owner: Tree, bases: readonly Basis[]): Promise<string[]> {
+export async function alreadyIn(viewer: Tree, owner: Tree, bases: readonly Basis[]): Promise<Basis[]> {
   const refs = ['HEAD', ...TRUNKS.filter((ref) => ref.startsWith('refs/remotes/'))]
   const targets = [...((await objectIds(viewer, refs))?.values() ?? [])]
-  const held: string[] = []
+  const missing = new Map<string, readonly string[]>()
   for (const { commit, files } of groupCommits(bases)) {
-    const missing = new Set(await notHeld(commit, owner, files, viewer, targets))
-    held.push(...files.filter((file) => !missing.has(file)))
+    missing.set(keyOf(commit), await notHeld(commit, owner, files, viewer, targets))
   }
-  return held
+  return bases.filter(({ commit, file }) => commit && !missing.get(keyOf(commit))?.includes(file))
 }
 
 async function notHeld(
@@ -123,13 +123,13 @@ async function notHeld(
 }
 
 function groupCommits(bases: readonly Basis[]): { commit: Commit; files: string[] }[] {
-  const groups = new Map<string, { commit: Commit; files: string[] }>()
-  for (const { commit, file } of bases) {
-    if (!commit) continue
-    const key = `${commit.branch} ${commit.base} ${commit.tip}`
-    const group = groups.get(key) ?? { commit, files: [] }
-    groups.set(key, group)
-    group.files.push(file)
-  }
-  return [...groups.values()]
+  const committed = bases.flatMap(({ commit, file }) => (commit ? [{ commit, file }] : []))
+  return groupBy(committed, ({ commit }) => keyOf(commit)).map((group) => ({
+    commit: group[0].commit,
+    files: group.map(({ file }) => file),
+  }))
+}
+
+function keyOf({ branch, base, tip }: Commit): string {
+  return `${branch} ${base} ${tip}`
 }

@@ -1,0 +1,58 @@
+import type { Command } from 'commander'
+import { call } from '../../client/transport.js'
+import { type Home, homeAt } from '../../core/home.js'
+import { Refused, type Reply } from '../../core/refusal.js'
+import { HARNESSES } from '../../harness/event.js'
+import type { Firing } from '../../harness/firings.js'
+import { git } from '../../harness/git/run.js'
+import { locate } from '../../harness/git/tree.js'
+import { ensureBox } from '../../harness/launch.js'
+import { type Diagnosis, diagnose, launcherProblem } from '../../harness/setup/diagnose.js'
+import { launcherOf } from '../../harness/setup/launcher.js'
+import { TARGETS } from '../../harness/setup/targets.js'
+import { print } from '../output.js'
+
+export function register(program: Command): void {
+  program
+    .command('doctor')
+    .description('show for each coding harness whether it is set up, and whether its hooks have really fired')
+    .action(async (_options, command: Command) => {
+      const home = homeAt()
+      const launcher = launcherOf(home)
+      const reply = await firingsIn(home)
+      const evidence = {
+        launcher,
+        root: locate(process.cwd())?.tree.root,
+        firings: reply.ok ? reply.firings : undefined,
+      }
+      const harnesses = await Promise.all(HARNESSES.map((harness) => diagnose(harness, evidence)))
+      const isSetUp = harnesses.some(({ setUpIn }) => setUpIn.length > 0)
+      const hasFired = harnesses.some(({ fired }) => Object.keys(fired).length > 0)
+      const problems = [
+        !reply.ok && `${reply.message} ${reply.remediate}`,
+        isSetUp ? launcherProblem(launcher) : !hasFired && 'No harness is set up. Run: signalbox init',
+        !(await git('.', ['--version'])) && 'git was not found. Without it, commits and most shell edits go unseen.',
+      ].filter((problem) => typeof problem === 'string')
+      const ok = problems.length === 0 && harnesses.every((found) => found.problems.length === 0)
+      print(command, { ok, harnesses, problems }, [...harnesses.flatMap(linesOf), ...problems])
+    })
+}
+
+async function firingsIn(home: Home): Promise<Reply<{ firings: Firing[] }>> {
+  try {
+    return await call({ socketPath: await ensureBox(home) }, { path: '/v1/hooks', timeoutMs: 5000 })
+  } catch (thrown) {
+    if (thrown instanceof Refused) return thrown.refusal
+    throw thrown
+  }
+}
+
+function linesOf({ harness, installed, setUpIn, fired, problems }: Diagnosis): string[] {
+  const absent = installed ? `not set up. Run: signalbox init ${harness}` : 'not installed'
+  const last = Object.values(fired).sort().at(-1)
+  return [
+    `${TARGETS[harness].title}: ${setUpIn.length > 0 ? `set up in ${setUpIn.join(' and ')}` : absent}`,
+    ...(last ? [`  Fired: ${Object.keys(fired).join(', ')}; last at ${new Date(last).toLocaleString()}`] : []),
+    ...problems.map((problem) => `  ${problem}`),
+  ]
+}

@@ -1,0 +1,136 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import { z } from 'zod'
+import { MAIL_TOPIC } from '../bus/messages.js'
+import { idSchema, sessionIdSchema } from '../core/identifiers.js'
+import { MINUTE, SECOND } from '../core/limits.js'
+import { refuse } from '../core/refusal.js'
+import type { Feature, Services } from '../guard/feature.js'
+import { type Call, READ_ONLY, type Verb, verb } from '../guard/verb.js'
+import { ADAPTERS } from './adapters/index.js'
+import { processFactsSchema, requireLocal } from './caller.js'
+import { HARNESSES } from './event.js'
+import { Firings } from './firings.js'
+import { type HookAnswer, Hooks } from './hooks.js'
+import { joinSchema, McpServers } from './mcp-join.js'
+import { PRESENCE_TOPIC, Presence } from './presence.js'
+import { Waker } from './wake.js'
+import { Edits } from './work/edits.js'
+
+export interface HarnessFeature extends Feature {
+  readonly hook: Verb<unknown, HookAnswer>
+  readonly waitForWake: Verb<unknown, { words: string }>
+  readonly confirmMail: Verb
+  readonly listFirings: Verb
+  readonly joinMcp: Verb
+  readonly leaveMcp: Verb
+}
+
+const LOOK_EVERY = 2 * SECOND
+/** Mail that comes this close together wakes once. */
+const BATCH_MS = 100
+
+const hookSchema = z.object({ harness: z.enum(HARNESSES), payload: z.unknown().optional(), caller: processFactsSchema })
+
+function localVerb<Input, Output extends object>(definition: Omit<Verb<Input, Output>, 'allow'>): Verb<Input, Output> {
+  return verb({
+    ...definition,
+    allow: ['owner'],
+    run(input, call) {
+      requireLocal(call)
+      return definition.run(input, call)
+    },
+  })
+}
+
+function chore(name: string, summary: string, run: (call: Call) => Promise<unknown>): Verb {
+  return verb({ name, summary, allow: ['box'], input: z.object({}), run: (_, call) => run(call).then(() => ({})) })
+}
+
+export function harnessFeature(services: Services): HarnessFeature {
+  const { pipeline } = services
+  const presence = new Presence(services)
+  const edits = new Edits(() => services.config().harnesses.bulkFiles)
+  const hooks = new Hooks(services, presence, edits)
+  const firings = new Firings()
+  const waker = new Waker(presence)
+  const servers = new McpServers(presence)
+
+  const served = {
+    hook: localVerb({
+      name: 'hook',
+      summary: "Answer a coding harness's hook. Socket only.",
+      input: hookSchema,
+      async run({ harness, payload, caller }, call): Promise<HookAnswer> {
+        const event = ADAPTERS[harness].read(payload)
+        if (!event) return {}
+        const [answer] = await Promise.all([hooks.answer(call, event, caller), firings.note(call, event)])
+        return answer
+      },
+    }),
+    waitForWake: localVerb({
+      name: 'hook.wait',
+      summary: 'Wait until an idle session has mail. Socket only.',
+      input: hookSchema,
+      async run({ harness, payload }, call) {
+        const event = ADAPTERS[harness].read(payload)
+        if (!event || event.subagent) return { words: '' }
+        return (await waker.wait(call, event.sessionId)) ?? refuse('unavailable', 'No mail yet.', 'Ask again.')
+      },
+    }),
+    confirmMail: localVerb({
+      name: 'hook.receipt',
+      summary: 'Say that a hook has handed its mail over. Socket only.',
+      input: z.object({ receipt: idSchema }),
+      run: ({ receipt }, call) => hooks.postbox.confirm(call, receipt).then(() => ({})),
+    }),
+    listFirings: localVerb({
+      name: 'hook.list',
+      summary: 'List when each hook last fired. Socket only.',
+      unrecorded: READ_ONLY,
+      input: z.object({}),
+      run: async (_, call) => ({ firings: await firings.list(call) }),
+    }),
+    joinMcp: localVerb({
+      name: 'mcp.join',
+      summary: 'Find the session that an MCP server acts as. Socket only.',
+      input: joinSchema,
+      run: async (join, call) => ({ sessionId: await servers.join(call, join) }),
+    }),
+    leaveMcp: localVerb({
+      name: 'mcp.leave',
+      summary: 'End the session of an MCP client that has no hooks. Socket only.',
+      input: z.object({ ownId: sessionIdSchema }),
+      run: ({ ownId }, call) => presence.leave(call, ownId).then(() => ({})),
+    }),
+  }
+
+  const watch = chore('harness.watch', 'End the sessions whose harness has gone.', (call) => presence.sweep(call))
+  const wake = chore('harness.wake', 'Wake idle sessions that have mail.', (call) => waker.wakeCodex(call))
+  let reviewMs = 0
+  const review = chore('harness.review', 'End the claims that were reverted or merged.', async (call) => {
+    const began = performance.now()
+    for (const { key } of presence.all) if (!call.signal.aborted) await edits.refresh(call, key)
+    reviewMs = performance.now() - began
+  })
+
+  return {
+    ...served,
+    verbs: [...Object.values(served), watch, review, wake],
+    start: () => presence.load(),
+    jobs: [
+      { name: 'harnesses', everyMs: LOOK_EVERY, run: () => pipeline.runAsBox(watch) },
+      // With very many claims it looks less often, and so keeps to a small share of one core.
+      {
+        name: 'claims',
+        everyMs: () => LOOK_EVERY + Math.min(10 * reviewMs, MINUTE),
+        run: () => pipeline.runAsBox(review),
+      },
+      {
+        name: 'wake',
+        everyMs: MINUTE,
+        topics: [MAIL_TOPIC, PRESENCE_TOPIC],
+        run: (signal) => sleep(BATCH_MS, undefined, { signal }).then(() => pipeline.runAsBox(wake)),
+      },
+    ],
+  }
+}

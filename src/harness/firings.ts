@@ -1,0 +1,28 @@
+import { MINUTE } from '../core/limits.js'
+import type { Call } from '../guard/verb.js'
+import type { HarnessTables } from '../store/schema/harness.js'
+import type { HookEvent } from './event.js'
+
+export type Firing = HarnessTables['harness_events']
+
+/** Remembers when each hook last fired, to the minute. */
+export class Firings {
+  readonly #written = new Map<string, number>()
+
+  async note(call: Call, { harness, name: event }: HookEvent): Promise<void> {
+    const [key, fired_at] = [`${harness} ${event}`, Date.now()]
+    if (Math.abs(fired_at - (this.#written.get(key) ?? 0)) < MINUTE) return
+    this.#written.set(key, fired_at)
+    await call.commit((commit) =>
+      commit.db
+        .insertInto('harness_events')
+        .values({ harness, event, fired_at })
+        .onConflict((conflict) => conflict.columns(['harness', 'event']).doUpdateSet({ fired_at }))
+        .execute(),
+    )
+  }
+
+  list(call: Call): Promise<Firing[]> {
+    return call.store.db.selectFrom('harness_events').selectAll().orderBy('fired_at').execute()
+  }
+}

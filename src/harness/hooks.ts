@@ -1,0 +1,112 @@
+// What a box does at each hook, whichever harness fired it.
+import type { Warning } from '../bus/overlap.js'
+import type { Services } from '../guard/feature.js'
+import type { Call } from '../guard/verb.js'
+import { ADAPTERS } from './adapters/index.js'
+import type { ProcessFacts } from './caller.js'
+import { type HookEvent, SERVER_NAME } from './event.js'
+import { placeOfFolder } from './git/place.js'
+import { Postbox } from './postbox.js'
+import type { Attendee, Presence } from './presence.js'
+import { familyOf } from './processes.js'
+import { Recent, within } from './support.js'
+import type { Edits } from './work/edits.js'
+
+export interface HookAnswer {
+  /** What the hook prints, in its harness's form. */
+  readonly output?: object
+  /** For the hook to send back once it has printed mail. */
+  readonly receipt?: string
+}
+
+/** Leaves a hook time to hand over mail when git is slow. The claims then follow by themselves. */
+const GIT_MS = 1100
+const MAX_WAITING = 2000
+/** Mail fills most of what a harness passes on whole. Beside longer notices, it waits for the next hook. */
+const NOTICES_BESIDE_MAIL = 1500
+const NOT_YOUR_MAIL = "The inbox is the main agent's, which gets its mail by itself. Carry on with your task."
+
+export class Hooks {
+  readonly postbox = new Postbox()
+  /** Notices that wait for a hook whose answer the model reads, by session and subagent. */
+  readonly #notices = new Recent<string[]>(MAX_WAITING)
+
+  constructor(
+    private readonly services: Services,
+    private readonly presence: Presence,
+    private readonly edits: Edits,
+  ) {}
+
+  async answer(call: Call, event: HookEvent, facts: ProcessFacts): Promise<HookAnswer> {
+    const { moment, subagent, tool } = event
+    // A subagent's edits are its session's. Its start, its end and its turns are not.
+    if (subagent && !tool) return {}
+    if (moment === 'end') return this.presence.end(call, event.sessionId, event.cleared).then(() => ({}))
+
+    const attendee = await this.#attend(call, event, facts)
+    if (subagent) this.presence.noteSubagent(subagent, attendee)
+    else if (moment === 'prompt' || tool) await this.presence.setIdle(call, attendee, false)
+    const listener = `${attendee.key} ${subagent ?? ''}`
+
+    if (tool && moment === 'before') {
+      const { action } = tool
+      const wouldDrain = subagent && action.kind === 'other' && action.name === `mcp__${SERVER_NAME}__inbox`
+      if (wouldDrain) return { output: ADAPTERS[event.harness].deny(NOT_YOUR_MAIL) }
+      const warnings = await this.edits.before(call, attendee.key, tool, subagent)
+      const denied = warnings.some(({ verdict }) => verdict === 'deny')
+      if (denied) return { output: ADAPTERS[event.harness].deny(wordsOf(warnings).join('\n\n')) }
+      this.#keep(listener, warnings)
+    } else if (moment !== 'start') {
+      const work = tool
+        ? this.edits.after(call, attendee.key, tool).then((warnings) => this.#keep(listener, warnings))
+        : this.edits.settle(call, attendee.key)
+      const logged = work.catch((err: unknown) =>
+        this.services.log.warn({ err }, "a session's claims were not updated"),
+      )
+      await within(GIT_MS, logged)
+    }
+
+    const answer = event.heard ? await this.#speak(call, event, attendee, listener) : {}
+    if (moment === 'stop' && !answer.output) await this.presence.setIdle(call, attendee, true)
+    return answer
+  }
+
+  async #attend(call: Call, event: HookEvent, facts: ProcessFacts): Promise<Attendee> {
+    const { harness } = event
+    const starts = event.moment === 'start'
+    // A harness that Claude Code started has inherited its variables.
+    const harnessPid = harness === 'claude' ? facts.claudePid : undefined
+    return this.presence.attend(call, {
+      harness,
+      conversation: event.sessionId,
+      starts,
+      cleared: starts && event.cleared,
+      profile: facts.profile,
+      folder: harness === 'codex' ? facts.codexHome : undefined,
+      place: event.subagent ? undefined : await placeOfFolder(event.cwd),
+      process: async () => (await familyOf({ ...facts, harnessPid }))?.harness,
+    })
+  }
+
+  #keep(listener: string, warnings: readonly Warning[]): void {
+    const words = wordsOf(warnings)
+    if (words.length > 0) this.#notices.set(listener, [...(this.#notices.get(listener) ?? []), ...words])
+  }
+
+  async #speak(call: Call, event: HookEvent, { key }: Attendee, listener: string): Promise<HookAnswer> {
+    const { moment, subagent } = event
+    if (call.signal.aborted) return {}
+    // A notice is no reason to keep an agent from stopping.
+    const notices = (moment !== 'stop' && this.#notices.get(listener)) || []
+    if (notices.length > 0) this.#notices.delete(listener)
+    const hasRoom = notices.join().length < NOTICES_BESIDE_MAIL
+    const takesMail = !subagent && hasRoom && moment !== 'before' && moment !== 'start'
+    const mail = takesMail ? await this.postbox.take(call, key, moment === 'stop') : undefined
+    const words = [...notices, ...(mail ? [mail.text] : [])].join('\n\n')
+    return words === '' ? {} : { output: ADAPTERS[event.harness].say(event, words), receipt: mail?.receipt }
+  }
+}
+
+function wordsOf(warnings: readonly Warning[]): string[] {
+  return warnings.flatMap((warning) => (warning.verdict === 'pass' ? [] : [warning.text]))
+}

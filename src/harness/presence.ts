@@ -1,0 +1,235 @@
+// Ties sessions on the bus to the harness processes of this machine.
+import { hostname } from 'node:os'
+import { findMember } from '../bus/members.js'
+import type { Place } from '../bus/places.js'
+import { endSession, openSession, sessionKey } from '../bus/sessions.js'
+import { newId } from '../core/ids.js'
+import { HOUR, MINUTE } from '../core/limits.js'
+import type { Services } from '../guard/feature.js'
+import type { Call } from '../guard/verb.js'
+import type { Commit } from '../ledger/commit.js'
+import type { HarnessSessionRow } from '../store/schema/harness.js'
+import { executableOf, type ProcessId, type ProcessInfo, runningCheck } from './processes.js'
+import { Recent, Turns } from './support.js'
+
+/** Woken when a session starts, falls idle or ends. */
+export const PRESENCE_TOPIC = 'presence'
+
+const MAX_SUBAGENTS = 2000
+
+/** A live session of this machine. */
+export interface Attendee {
+  readonly key: string
+  row: HarnessSessionRow
+  /** On the monotonic clock. */
+  heardAt: number
+  /** How long it has been silent while the machine was awake. */
+  silence: number
+  /** Its folder's place, as the bus last heard it. */
+  place?: string
+  /** Its harness has ended the conversation for `/clear`, and is about to start the next. */
+  clearing?: boolean
+  wakeFailed?: boolean
+}
+
+export interface Arrival {
+  /** A harness, or `mcp` for a client that has only our MCP server. */
+  readonly harness: string
+  readonly conversation: string
+  /** It starts or resumes now, perhaps in a new process. */
+  readonly starts?: boolean
+  readonly cleared?: boolean
+  readonly profile?: string
+  readonly folder?: string
+  readonly place?: Place
+  /** The process whose end is the session's end. Asked only when needed: on some systems it is slow. */
+  readonly process: () => Promise<ProcessInfo | undefined>
+}
+
+export function processOf({ row: { pid, started } }: Attendee): ProcessId | undefined {
+  return pid !== null && started !== null ? { pid, started } : undefined
+}
+
+export function runsIn({ row }: Attendee, process: ProcessId | undefined): boolean {
+  return row.pid === process?.pid && row.started === process.started
+}
+
+export function latest(attendees: readonly Attendee[]): Attendee | undefined {
+  return attendees.toSorted((a, b) => b.heardAt - a.heardAt)[0]
+}
+
+/** One process serves many conversations at once: Codex's daemon, Cursor's window. */
+function sharesProcess(harness: string): boolean {
+  return harness === 'codex' || harness === 'cursor'
+}
+
+export class Presence {
+  readonly #live = new Map<string, Attendee>()
+  readonly #subagents = new Recent<string>(MAX_SUBAGENTS)
+  readonly #turns = new Turns()
+  readonly #machine: string
+  #sweptAt = performance.now()
+  #listedAt = Number.NEGATIVE_INFINITY
+
+  constructor(private readonly services: Services) {
+    this.#machine = services.store.dialect === 'sqlite' ? '' : hostname()
+  }
+
+  async load(): Promise<void> {
+    const { db } = this.services.store
+    const rows = await db.selectFrom('harness_sessions').selectAll().where('machine', '=', this.#machine).execute()
+    for (const row of rows)
+      this.#live.set(row.conversation, { key: sessionKey(row.session), row, heardAt: 0, silence: 0 })
+  }
+
+  get all(): Attendee[] {
+    return [...this.#live.values()]
+  }
+
+  /** The live session that is in this conversation now, or that this subagent belongs to. */
+  find(conversation: string): Attendee | undefined {
+    return this.#live.get(conversation) ?? this.#live.get(this.#subagents.get(conversation) ?? '')
+  }
+
+  noteSubagent(id: string, { row }: Attendee): void {
+    this.#subagents.set(id, row.conversation)
+  }
+
+  async #sessionOf(conversation: string): Promise<string> {
+    const aliases = this.services.store.db.selectFrom('harness_aliases').select('session')
+    return (await aliases.where('conversation', '=', conversation).executeTakeFirst())?.session ?? conversation
+  }
+
+  /** Starts, resumes or just hears from a session. */
+  attend(call: Call, arrival: Arrival): Promise<Attendee> {
+    return this.#turns.take(arrival.conversation, async () => {
+      const known = this.#live.get(arrival.conversation)
+      const process = known && processOf(known)
+      const settled = known && !arrival.starts && (!process || (await runningCheck(false))(process))
+      const { attendee, row } = settled ? { attendee: known, row: known.row } : await this.#identify(arrival, known)
+      // A session that edits files elsewhere is at work there, until its own folder or branch changes.
+      const place = arrival.place && JSON.stringify(arrival.place)
+      await call.commit(async (commit) => {
+        await openSession(commit, {
+          sessionId: row.session,
+          user: this.services.owner,
+          harness: row.harness,
+          profile: settled ? undefined : arrival.profile,
+          wakeable: call.config.harnesses.wake && !attendee.wakeFailed && ['claude', 'codex'].includes(row.harness),
+          place: place === attendee.place ? undefined : arrival.place,
+        })
+        if (settled) return
+        await save(commit, row)
+        commit.after(() => this.#seat(attendee, row))
+        commit.wake(PRESENCE_TOPIC)
+      })
+      return Object.assign(attendee, { place: place ?? attendee.place, heardAt: performance.now(), silence: 0 })
+    })
+  }
+
+  #seat(attendee: Attendee, row: HarnessSessionRow): void {
+    this.#live.delete(attendee.row.conversation)
+    this.#live.set(row.conversation, Object.assign(attendee, { row, clearing: false, wakeFailed: false }))
+  }
+
+  async #identify(arrival: Arrival, known?: Attendee): Promise<{ attendee: Attendee; row: HarnessSessionRow }> {
+    const { harness, conversation } = arrival
+    const process = await arrival.process()
+    const kin = this.all.filter((other) => other.row.harness === harness && runsIn(other, process))
+    const succeeds = arrival.cleared && !sharesProcess(harness)
+    let attendee = known ?? (succeeds ? (latest(kin.filter(({ clearing }) => clearing)) ?? latest(kin)) : undefined)
+    let session = attendee?.row.session ?? (await this.#sessionOf(conversation))
+    const holder = attendee ? undefined : this.all.find(({ row }) => row.session === session)
+    if (holder) {
+      // The conversation from before a `/clear` is resumed while the one after it goes on elsewhere: two agents.
+      const other = processOf(holder)
+      if (other && !runsIn(holder, process) && (await runningCheck(false))(other)) session = newId()
+      else attendee = holder
+    }
+    const row = {
+      session,
+      machine: this.#machine,
+      harness,
+      conversation,
+      pid: process?.pid ?? null,
+      started: process?.started ?? null,
+      // A start also comes in the middle of a turn, when the conversation is compacted.
+      idle: attendee?.row.idle ?? Number(arrival.starts === true),
+      program: (process && executableOf(process)) ?? null,
+      folder: arrival.folder ?? attendee?.row.folder ?? null,
+    }
+    return { attendee: attendee ?? { key: sessionKey(session), row, heardAt: 0, silence: 0 }, row }
+  }
+
+  async setIdle(call: Call, attendee: Attendee, isIdle: boolean): Promise<void> {
+    const idle = Number(isIdle)
+    if (attendee.row.idle === idle) return
+    attendee.row = { ...attendee.row, idle }
+    await call.commit(async (commit) => {
+      await commit.db
+        .updateTable('harness_sessions')
+        .set({ idle })
+        .where('session', '=', attendee.row.session)
+        .execute()
+      if (isIdle) commit.wake(PRESENCE_TOPIC)
+    })
+  }
+
+  /** Ends the session that is in this conversation, if one is and `still` holds when its turn comes. */
+  leave(call: Call, conversation: string, still: (attendee: Attendee) => boolean = () => true): Promise<void> {
+    return this.#turns.take(conversation, async () => {
+      const attendee = this.#live.get(conversation)
+      if (!attendee || !still(attendee)) return
+      await call.commit(async (commit) => {
+        await commit.db.deleteFrom('harness_sessions').where('session', '=', attendee.row.session).execute()
+        const member = await findMember(commit, attendee.key)
+        if (member) await endSession(commit, member)
+        commit.after(() => this.#live.delete(conversation))
+        commit.wake(PRESENCE_TOPIC)
+      })
+    })
+  }
+
+  /** For `/clear`, the session stays wherever its next conversation can be recognised by its process. */
+  end(call: Call, conversation: string, cleared: boolean): Promise<void> {
+    return this.leave(call, conversation, (attendee) => {
+      attendee.clearing = cleared && processOf(attendee) !== undefined && !sharesProcess(attendee.row.harness)
+      return !attendee.clearing
+    })
+  }
+
+  /** Ends the sessions whose harness has gone without saying so. */
+  async sweep(call: Call): Promise<void> {
+    const now = performance.now()
+    // On some systems this clock runs on while the machine sleeps.
+    const awake = Math.min(now - this.#sweptAt, MINUTE)
+    this.#sweptAt = now
+    if (this.#live.size === 0) return
+    const thorough = now - this.#listedAt > 5 * MINUTE
+    if (thorough) this.#listedAt = now
+    const isRunning = await runningCheck(thorough)
+    const ending = this.all.filter((attendee) => {
+      attendee.silence += awake
+      const process = processOf(attendee)
+      if (process && !isRunning(process)) return true
+      const isWatched = process !== undefined && !sharesProcess(attendee.row.harness)
+      return !isWatched && attendee.silence > call.config.harnesses.idleHours * HOUR
+    })
+    await Promise.all(ending.map(({ row }) => this.leave(call, row.conversation, ({ heardAt }) => heardAt < now)))
+  }
+}
+
+async function save(commit: Commit, row: HarnessSessionRow): Promise<void> {
+  const { conversation, session } = row
+  await commit.db
+    .insertInto('harness_sessions')
+    .values(row)
+    .onConflict((conflict) => conflict.column('session').doUpdateSet(row))
+    .execute()
+  if (conversation === session) return
+  await commit.db
+    .insertInto('harness_aliases')
+    .values({ conversation, session })
+    .onConflict((conflict) => conflict.column('conversation').doUpdateSet({ session }))
+    .execute()
+}

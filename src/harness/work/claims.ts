@@ -1,0 +1,179 @@
+// Keeps sessions' claims on the bus true to what git shows.
+import { type Claim, claimsOf, claimsOn } from '../../bus/claims.js'
+import { findMember } from '../../bus/members.js'
+import type { Check, Warning } from '../../bus/overlap.js'
+import type { Place } from '../../bus/places.js'
+import { type ClaimChange, updateWork, type WorkChanges } from '../../bus/work.js'
+import { clean } from '../../core/clean.js'
+import { sha256 } from '../../core/digest.js'
+import { LIMITS } from '../../core/limits.js'
+import type { Call } from '../../guard/verb.js'
+import { TRUNKS } from '../git/history.js'
+import { refsStamp } from '../git/journal.js'
+import { branchOf, capped, placeOf } from '../git/place.js'
+import { type Tree, treeAt } from '../git/tree.js'
+import { groupBy, Recent, Turns, within } from '../support.js'
+import { type Basis, readBasis, writeBasis } from './basis.js'
+import type { Change, ToolCalls } from './calls.js'
+import { contentOf } from './fingerprint.js'
+import { pathOf } from './reach.js'
+import { alreadyIn, review, reviewStamp } from './review.js'
+
+/** How long a hook waits for git to confirm peers' claims, before it goes by what is known. */
+const CONFIRM_MS = 1000
+const MAX_REMEMBERED = 2000
+
+/** A file as the bus names it. One whose name the bus cannot hold is left out. */
+export function claimName(file: string): string[] {
+  const name = clean(file)
+  return name !== '' && name.length <= LIMITS.pathLength ? [name] : []
+}
+
+export class Claims {
+  readonly #turns = new Turns()
+  readonly #reviewed = new Recent<string>(MAX_REMEMBERED)
+  readonly #held = new Recent<ReadonlySet<string>>(MAX_REMEMBERED)
+  /** Uncommitted work that vanished, as into the stash. The session that brings it back has its claim again. */
+  readonly #shelved = new Recent<readonly Basis[]>(MAX_REMEMBERED)
+
+  constructor(private readonly calls: ToolCalls) {}
+
+  /** Claims what a session's call changed in one tree. Gives the words for an overlap that shows only now. */
+  async add(call: Call, member: string, tree: Tree, changes: readonly Change[]): Promise<Warning> {
+    const place = await placeOf(tree)
+    const overlook = await this.confirmPeers(call, member, tree, changes)
+    return this.#turns.take(member, async () => {
+      const branch = await branchOf(tree)
+      const own = (await claimsOf(call.store, member)).filter((claim) => isIn(claim, place))
+      const earlier = new Map(own.map((claim) => [claim.file, claim]))
+      const edited = changes.flatMap(({ file, sure, before, head, journal }) =>
+        claimName(file).flatMap((name) => {
+          const claim = earlier.get(name)
+          const basis = readBasis(claim?.basis) ?? { root: tree.root, file }
+          // A doubt about who wrote the file last does not weaken what the session already holds.
+          if (!sure && (claim?.strength === 'sure' || claim?.strength === 'announced')) return []
+          const edit = { before, head, branch, journal, ...basis.edit, sure, after: contentOf(pathOf({ tree, file })) }
+          return [{ ...basis, edit }]
+        }),
+      )
+      const bases = await review(tree, edited)
+      const released = bases.filter(isOver).flatMap(({ file }) => claimName(file))
+      const work = { touched: bases.flatMap(toClaim), released: released.filter((name) => earlier.get(name)?.basis) }
+      return update(call, member, place, { ...work, overlook })
+    })
+  }
+
+  /** The session's shelved work that is back in this tree, to the byte. */
+  unshelved(member: string, tree: Tree): Change[] {
+    return (this.#shelved.get(member) ?? []).flatMap(({ root, file, edit }) => {
+      const isBack = edit && root === tree.root && contentOf(pathOf({ tree, file })) === edit.after
+      return isBack ? [{ tree, file, sure: edit.sure, before: edit.before, journal: edit.journal }] : []
+    })
+  }
+
+  /** Ends or softens a session's claims that were reverted, committed or merged. It starts git only after a change. */
+  refresh(call: Call, member: string): Promise<void> {
+    return this.#turns.take(member, async () => {
+      const claims = (await claimsOf(call.store, member)).filter(({ basis }) => basis !== null)
+      for (const group of groupBy(claims, ({ repo, tree }) => `${tree} ${repo}`)) {
+        await this.#refreshTree(call, member, group)
+      }
+    })
+  }
+
+  async #refreshTree(call: Call, member: string, claims: readonly [Claim, ...Claim[]]): Promise<void> {
+    const was = { repo: claims[0].repo, tree: claims[0].tree }
+    const bases = claims.flatMap(({ basis }) => readBasis(basis) ?? [])
+    const names = claims.map(({ file }) => file)
+    const tree = bases[0] && treeAt(bases[0].root)
+    if (!tree) return void (await update(call, member, was, { released: names }))
+    if (this.calls.isMoving(tree)) return
+
+    const place = await placeOf(tree)
+    const key = `${member} ${was.tree} ${was.repo}`
+    const stamp = `${place.repo} ${reviewStamp(tree, bases)}`
+    if (this.#reviewed.get(key) === stamp) return
+    const reviewed = await review(tree, bases)
+    const vanished = bases.filter(({ edit }, index) => edit && !reviewed[index]?.edit && !reviewed[index]?.commit)
+    if (vanished.length > 0) this.#shelved.set(member, vanished)
+
+    if (isIn(was, place)) {
+      const stored = new Set(claims.map(({ basis }) => basis))
+      const revised = reviewed.flatMap(toClaim).filter(({ basis }) => !stored.has(basis))
+      const released = reviewed.filter(isOver).flatMap(({ file }) => claimName(file))
+      if (revised.length + released.length > 0) await update(call, member, place, { revised, released })
+    } else {
+      // The repository has a new name, as when it gets its first remote.
+      await update(call, member, was, { released: names })
+      await update(call, member, place, { touched: reviewed.flatMap(toClaim), overlook: () => true })
+    }
+    this.#reviewed.set(key, stamp)
+  }
+
+  /** Brings peers' claims on these files up to date, and picks out the commits that this tree already has. */
+  async confirmPeers(
+    call: Call,
+    member: string,
+    tree: Tree,
+    files: readonly { file: string }[],
+  ): Promise<Check['overlook']> {
+    const place = await placeOf(tree)
+    const peersClaims = async (): Promise<Claim[]> => {
+      const found: Claim[] = []
+      for (const name of files.flatMap(({ file }) => claimName(file)))
+        found.push(...(await claimsOn(call.store, place.repo, name)))
+      return found.filter((claim) => claim.member !== member && claim.basis !== null)
+    }
+    const held = new Set<string | null>()
+    const confirm = async (claims: readonly Claim[]): Promise<void> => {
+      await Promise.all([...new Set(claims.map((claim) => claim.member))].map((peer) => this.refresh(call, peer)))
+      const committed = (await peersClaims()).filter((claim) => claim.strength === 'committed' && !isIn(claim, place))
+      for (const group of groupBy(committed, (claim) => claim.tree)) {
+        for (const basis of await this.#heldBy(tree, group)) held.add(basis)
+      }
+    }
+    const claims = await peersClaims()
+    if (claims.length > 0) await within(CONFIRM_MS, confirm(claims))
+    return (claim) => claim.reserved_until === null && held.has(claim.basis)
+  }
+
+  async #heldBy(viewer: Tree, claims: readonly Claim[]): Promise<ReadonlySet<string>> {
+    const stored = claims.map(({ basis }) => basis ?? '')
+    const key = sha256([viewer.root, refsStamp(viewer, TRUNKS), ...stored].join())
+    const known = this.#held.get(key)
+    if (known) return known
+    const bases = stored.flatMap((basis) => readBasis(basis) ?? [])
+    const owner = bases[0] && treeAt(bases[0].root)
+    const held = new Set((owner ? await alreadyIn(viewer, owner, bases) : []).map(writeBasis))
+    this.#held.set(key, held)
+    return held
+  }
+}
+
+function isIn(claim: Pick<Place, 'repo' | 'tree'>, place: Place): boolean {
+  return claim.repo === place.repo && claim.tree === place.tree
+}
+
+function isOver({ edit, commit }: Basis): boolean {
+  return !edit && !commit
+}
+
+function toClaim(basis: Basis): (ClaimChange & { basis: string; branch?: string })[] {
+  const { file, edit, commit } = basis
+  if (isOver(basis)) return []
+  const strength = edit ? (edit.sure ? 'sure' : 'unsure') : 'committed'
+  const branch = (edit ?? commit)?.branch
+  return claimName(file).map((name) => ({
+    file: name,
+    strength,
+    basis: writeBasis(basis),
+    branch: branch && capped(branch),
+  }))
+}
+
+function update(call: Call, key: string, place: Place, changes: WorkChanges): Promise<Warning> {
+  return call.commit(async (commit) => {
+    const member = await findMember(commit, key)
+    return member ? updateWork(commit, member, place, changes) : { verdict: 'pass' }
+  })
+}

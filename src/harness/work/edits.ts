@@ -1,0 +1,90 @@
+// What happens around a tool call that may change files: the warning before it, and the claims after it.
+import { findMember } from '../../bus/members.js'
+import type { Warning } from '../../bus/overlap.js'
+import { abandon, intend } from '../../bus/work.js'
+import type { Call } from '../../guard/verb.js'
+import type { ToolCall } from '../event.js'
+import { placeOf } from '../git/place.js'
+import { groupBy } from '../support.js'
+import { ToolCalls } from './calls.js'
+import { Claims, claimName } from './claims.js'
+import { type Reach, reachOf } from './reach.js'
+
+/** A command that changes more than this has unpacked or generated something. Its first files stand for it. */
+const MAX_CHANGES = 5000
+
+export class Edits {
+  readonly #calls: ToolCalls
+  readonly #claims: Claims
+
+  constructor(bulkFiles: () => number) {
+    this.#calls = new ToolCalls(bulkFiles)
+    this.#claims = new Claims(this.#calls)
+  }
+
+  async before(call: Call, member: string, tool: ToolCall, subagent?: string): Promise<Warning[]> {
+    const reach = reachOf(tool.action)
+    if (!reach) return []
+    // At once, since the hook may give up and let the tool run while git is asked about peers.
+    const begun = this.#calls.begin(member, tool, reach, subagent)
+    const warnings = await this.#intend(call, member, reach)
+    if (warnings.some(({ verdict }) => verdict === 'deny')) this.#calls.cancel(member, tool)
+    await begun
+    return warnings
+  }
+
+  async #intend(call: Call, key: string, reach: Reach): Promise<Warning[]> {
+    const checks = await Promise.all(
+      groupBy(reach.files, ({ tree }) => tree.root).map(async (files) => ({
+        place: await placeOf(files[0].tree),
+        files: files.flatMap(({ file }) => claimName(file)),
+        overlook: await this.#claims.confirmPeers(call, key, files[0].tree, files),
+      })),
+    )
+    // A warning is given once, so none is spent on a hook that is no longer listening.
+    if (checks.length === 0 || call.signal.aborted) return []
+    return call.commit(async (commit) => {
+      const member = await findMember(commit, key)
+      if (!member) return []
+      const warnings: Warning[] = []
+      for (const check of checks) warnings.push(await intend(commit, member, check))
+      if (checks.length > 1 && warnings.some(({ verdict }) => verdict === 'deny')) {
+        await abandon(commit, member, ({ file }) => checks.some(({ files }) => files.includes(file)))
+      }
+      return warnings
+    })
+  }
+
+  async after(call: Call, member: string, tool: ToolCall): Promise<Warning[]> {
+    const finished = await this.#calls.finish(member, tool)
+    if (!finished) return []
+    const { reach } = finished
+    const restored = reach.moves ? reach.trees.flatMap((tree) => this.#claims.unshelved(member, tree)) : []
+    const warnings: Warning[] = []
+    for (const changes of groupBy([...restored, ...finished.changes].slice(0, MAX_CHANGES), ({ tree }) => tree.root)) {
+      warnings.push(await this.#claims.add(call, member, changes[0].tree, changes))
+    }
+    const named = new Set(reach.files.flatMap(({ file }) => claimName(file)))
+    if (named.size > 0) await dropReservations(call, member, (file) => named.has(file))
+    await this.#claims.refresh(call, member)
+    return warnings
+  }
+
+  /** Between turns no tool is about to run: what was let through and never finished was refused or interrupted. */
+  async settle(call: Call, member: string): Promise<void> {
+    this.#calls.abandon(member)
+    await dropReservations(call, member, () => true)
+    await this.#claims.refresh(call, member)
+  }
+
+  refresh(call: Call, member: string): Promise<void> {
+    return this.#claims.refresh(call, member)
+  }
+}
+
+function dropReservations(call: Call, key: string, which: (file: string) => boolean): Promise<void> {
+  return call.commit(async (commit) => {
+    const member = await findMember(commit, key)
+    if (member) await abandon(commit, member, ({ file }) => which(file))
+  })
+}
