@@ -261,6 +261,16 @@ describe('serialisation', () => {
     )
   })
 
+  test.each([
+    '{"a": 1e3}',
+    '{"a":1E2}',
+    '{"a":-0}',
+    '{"a":1,"a":1}',
+    '{"b":1,"a":1}',
+    '{"a":1,"1":1}',
+    '{"a":"\\u001F"}',
+  ])('the quick test does not take %s', (line) => expect(isPlainlyJcs(line, JSON.parse(line))).toBe(false))
+
   // The right-hand sides are the output of Python 3's json.dumps.
   test.each([
     ['[1.0, 1e2, 1e16, 0.00001, 0.0001, -0.0, -0, 1.5e300]', '[1.0,100.0,1e+16,1e-05,0.0001,-0.0,0,1.5e+300]'],

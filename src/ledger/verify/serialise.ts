@@ -3,6 +3,7 @@
 import { type Node, parseTree } from 'jsonc-parser'
 
 export const MAX_DEPTH = 200
+const ABOVE_FFFF = /[\ud800-\udfff]/
 
 /** The record has no one serialisation. The message completes "Record N …". */
 export class Ambiguous extends Error {}
@@ -25,7 +26,7 @@ export const JCS: Dialect = {
     throw new Ambiguous('holds a number that is not a safe integer')
   },
   sortKey(name) {
-    if (/[\ud800-\udfff]/.test(name)) throw new Ambiguous('holds a member name with a character above U+FFFF')
+    if (ABOVE_FFFF.test(name)) throw new Ambiguous('holds a member name with a character above U+FFFF')
     return name
   },
 }
@@ -70,18 +71,27 @@ export function serialise(line: string, dialect: Dialect, without: readonly stri
   return write(parseTree(line) as Node, without)
 }
 
-function isOrderly(value: unknown, depth: number): boolean {
-  if (typeof value === 'number') return Number.isSafeInteger(value)
-  if (typeof value !== 'object' || value === null) return true
-  if (depth > MAX_DEPTH) return false
-  if (Array.isArray(value)) return value.every((item) => isOrderly(item, depth + 1))
-  let previous = ''
-  for (const name in value) {
-    if (name < previous || /[\ud800-\udfff]/.test(name)) return false
-    if (!isOrderly((value as Record<string, unknown>)[name], depth + 1)) return false
-    previous = name
+/** The length of a value's JCS form if nothing in it needs escaping, or NaN if its members are not plainly in order. */
+function plainLength(value: unknown, depth: number): number {
+  if (typeof value === 'string') return value.length + 2
+  if (typeof value === 'number' && !Number.isSafeInteger(value)) return Number.NaN
+  // 100 can be written 1e2, so its length shows nothing.
+  if (typeof value === 'number' && value % 100 === 0) return Number.POSITIVE_INFINITY
+  if (typeof value !== 'object' || value === null) return String(value).length
+  if (depth > MAX_DEPTH) return Number.NaN
+  let length = 1
+  if (Array.isArray(value)) {
+    for (const item of value) length += plainLength(item, depth + 1) + 1
+  } else {
+    // Objects move names such as "1" to the front, so every name must sort after the digits.
+    let previous = ':'
+    for (const name in value) {
+      if (name < previous) return Number.NaN
+      length += name.length + 4 + plainLength((value as Record<string, unknown>)[name], depth + 1)
+      previous = name
+    }
   }
-  return true
+  return Math.max(length, 2)
 }
 
 /**
@@ -89,5 +99,8 @@ function isOrderly(value: unknown, depth: number): boolean {
  * It is never wrongly true. Where it is false, only `serialise` can tell.
  */
 export function isPlainlyJcs(line: string, record: object): boolean {
-  return isOrderly(record, 1) && !line.includes('\\ud') && JSON.stringify(record) === line
+  const length = plainLength(record, 1)
+  if (Number.isNaN(length) || ABOVE_FFFF.test(line)) return false
+  // Every other way to write the record is longer, so equal lengths spare writing it out.
+  return length === line.length || (!line.includes('\\ud') && JSON.stringify(record) === line)
 }
