@@ -1,6 +1,7 @@
 import type { JsonObject } from '../core/json.js'
 import type { Policy } from '../core/policy.js'
 import type { HeadRow } from '../store/schema/foundation.js'
+import type { EpochRow } from '../store/schema/proofs.js'
 import { statement } from '../store/sql.js'
 import type { Transaction } from '../store/transaction.js'
 import { type Coverage, type LedgerEvent, lineOf, type Origin } from './record.js'
@@ -29,6 +30,7 @@ const SAVE_HEAD = statement((db, head: HeadRow) =>
 /** The end of one log, for the length of one commit. An epoch is a COVERAGE record, other records, and a SEAL. */
 export class Chain {
   private readonly lines: { log: number; n: number; line: string }[] = []
+  private readonly epochs: EpochRow[] = []
   private readonly storedCursor: number
   private readonly ts: string
 
@@ -37,6 +39,7 @@ export class Chain {
     readonly head: HeadRow,
     private readonly declared: DeclaredCoverage,
     private readonly now: number,
+    private readonly epochRecords: number,
   ) {
     this.storedCursor = head.cursor
     this.ts = new Date(now).toISOString()
@@ -61,10 +64,20 @@ export class Chain {
     })
   }
 
-  /** Call it right after the event that asked for the change: checkers take an epoch's first digest from an event. */
+  /**
+   * Call it right after the event that asked for the change: checkers take an epoch's first digest from an event.
+   * It ends the epoch, so that a window needs only the policies that its epochs open with.
+   */
   changePolicy(after: string): void {
     this.append({ class: 'POLICY', before: this.head.policy_digest, after })
     this.head.policy_digest = after
+    this.seal()
+  }
+
+  /** Gives the next sequence number to a record that was never written. Call it right after an event. */
+  declareLoss(cause: string): void {
+    const seq = ++this.head.seq
+    this.append({ class: 'LOSS', from_seq: seq, to_seq: seq, lost: 1, cause })
   }
 
   seal(): void {
@@ -76,12 +89,17 @@ export class Chain {
   async flush(): Promise<void> {
     if (this.lines.length === 0 && this.head.cursor === this.storedCursor) return
     await this.transaction.insert('ledger', this.lines)
+    if (this.epochs.length > 0) await this.transaction.insert('epochs', this.epochs)
     await this.transaction.run(SAVE_HEAD, this.head)
   }
 
   private openEpoch(): void {
-    if (this.head.coverage_digest !== this.declared.digest) this.seal()
-    if (this.head.epoch_n !== null) return
+    const { log, size, epoch_n, coverage_digest, policy_digest } = this.head
+    // One place is kept for the SEAL.
+    const hasRoom = epoch_n !== null && size - epoch_n + 1 < this.epochRecords
+    if (hasRoom && coverage_digest === this.declared.digest) return
+    this.seal()
+    this.epochs.push({ log, n: this.head.size, opened_at: this.now, policy_digest })
     this.head.epoch_at = this.now
     this.head.coverage_digest = this.declared.digest
     this.head.epoch_n = this.append({
@@ -89,7 +107,7 @@ export class Chain {
       ...this.declared.coverage,
       on_full: 'block',
       next_seq: this.head.seq + 1,
-      policy_digest: this.head.policy_digest,
+      policy_digest,
     })
   }
 

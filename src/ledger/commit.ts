@@ -45,7 +45,8 @@ export class Commit extends Transaction {
   static async open(dialect: Dialect, execute: Execute, { config, coverage }: CommitContext): Promise<Commit> {
     const commit = new Commit(dialect, execute, config)
     const heads = await commit.all(HEADS, {})
-    commit.chains = heads.map((head) => new Chain(commit, head, coverage[head.log as Log], commit.now))
+    const { epochRecords } = config.ledger
+    commit.chains = heads.map((head) => new Chain(commit, head, coverage[head.log as Log], commit.now, epochRecords))
     const digest = commit.chain().head.policy_digest
     if (digest) commit.policy = await policyByDigest(commit, digest)
     return commit

@@ -12,7 +12,7 @@ export const ledgerKeys = {
   ledger: z
     .strictObject({
       /** An epoch is sealed when it has this many records, or is this old. */
-      epochRecords: z.int().min(2).default(10_000),
+      epochRecords: z.int().min(3).default(10_000),
       epochMinutes: z.number().min(0.001).default(60),
       /** How often a host and its hub exchange checkpoints. */
       witnessSeconds: z.number().min(0.05).max(86_400).default(60),

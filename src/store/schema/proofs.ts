@@ -25,8 +25,10 @@ export interface AnchorRow {
   /** The .ots file, in base64. */
   proof: string
   stamped_at: number
-  /** JSON, set once the proof has been checked against a block header. */
-  anchored: string | null
+  /** JSON: how far the proof has come. */
+  standing: string
+  /** 1 once it has been checked against a block header. */
+  anchored: number
 }
 
 /** The latest good checkpoint of another box's log. */
@@ -85,7 +87,8 @@ export const proofs: Migration = {
       checkpoint text not null,
       proof text not null,
       stamped_at ${integer} not null,
-      anchored text,
+      standing text not null,
+      anchored integer not null,
       primary key (log, size)
     )`,
     `create table witnessed (

@@ -1,0 +1,106 @@
+// Alarms: another box's checkpoint that does not follow its last, or this box's own log found changed.
+import { z } from 'zod'
+import { refuse } from '../../core/refusal.js'
+import type { Commit } from '../../ledger/commit.js'
+import { heldFrom, type Offer, objectionTo, offerSchema, type Peer, sizeHeld } from '../../ledger/witness.js'
+import type { WitnessedRow } from '../../store/schema/proofs.js'
+import { Setting } from '../../store/settings.js'
+import type { Sql } from '../../store/sql.js'
+import { ADMINS, VIEWERS } from '../caller.js'
+import { READ_ONLY, verb } from '../verb.js'
+
+export const OWN_ALARM = new Setting<string | null>('ledger.alarm', null)
+
+export async function alarmsOf(sql: Sql): Promise<string[]> {
+  const rows = await sql.db
+    .selectFrom('witnessed')
+    .select('alarm')
+    .where('alarm', 'is not', null)
+    .orderBy('peer')
+    .execute()
+  return [await OWN_ALARM.read(sql), ...rows.map(({ alarm }) => alarm)].filter((alarm) => alarm !== null)
+}
+
+function announce(commit: Commit, peer: string, message: string): void {
+  commit.record({ kind: 'ledger.alarm', detail: { peer } })
+  commit.emit('ledger.alarm', { peer, message })
+}
+
+export const setOwnAlarm = verb({
+  name: 'ledger.self_check',
+  summary: "Raise or lower the alarm about this box's own log.",
+  allow: ['box'],
+  input: z.object({ alarm: z.string().nullable() }),
+  run: ({ alarm }, call) =>
+    call.commit(async (commit) => {
+      if (alarm !== null && (await OWN_ALARM.read(commit)) === null) announce(commit, 'self', alarm)
+      await OWN_ALARM.write(commit, alarm)
+      return {}
+    }),
+})
+
+async function judge(commit: Commit, { peer, name }: Peer, offer: Offer): Promise<void> {
+  const held = await heldFrom(commit, peer)
+  // An offer made against another size lost a race with a newer one. Judging it would raise a false alarm.
+  if (held?.alarm || ('from' in offer && offer.from !== sizeHeld(held))) return
+  const objection = objectionTo(offer, held)
+  const shown = 'checkpoint' in offer ? offer : undefined
+  const alarm = objection === undefined ? null : `The ledger of ${name} ${objection}.`
+  const kept = alarm ? held : shown && { vkey: shown.key, checkpoint: shown.checkpoint }
+  const row: WitnessedRow = {
+    ...{ peer, name, seen_at: commit.now, alarm },
+    vkey: kept?.vkey ?? null,
+    checkpoint: kept?.checkpoint ?? null,
+    conflict: (alarm && shown?.checkpoint) || null,
+  }
+  await commit.db
+    .insertInto('witnessed')
+    .values(row)
+    .onConflict((conflict) => conflict.column('peer').doUpdateSet(row))
+    .execute()
+  if (alarm) announce(commit, peer, alarm)
+}
+
+/** It records only alarms. Recording a good checkpoint would give the other side a new one to fetch, for ever. */
+export const judgeOffer = verb({
+  name: 'ledger.judge',
+  summary: "Keep another box's checkpoint, or raise an alarm about it.",
+  allow: ['box'],
+  input: z.object({ peer: z.string(), name: z.string(), offer: offerSchema }),
+  async run({ offer, ...peer }, call) {
+    await call.commit((commit) => judge(commit, peer, offer))
+    return {}
+  },
+})
+
+export const listWitnessed = verb({
+  name: 'ledger.witnessed',
+  summary: "List the checkpoints that this box keeps of its hub's and its hosts' logs.",
+  allow: VIEWERS,
+  input: z.object({}),
+  unrecorded: READ_ONLY,
+  async run(_input, { store }) {
+    const rows = await store.db.selectFrom('witnessed').selectAll().orderBy('name').execute()
+    const witnessed = rows.map((row) => {
+      const { vkey: key, seen_at: seenAt, ...rest } = row
+      return { ...rest, key, seenAt, size: sizeHeld(row) }
+    })
+    return { witnessed }
+  },
+})
+
+export const forgetWitnessed = verb({
+  name: 'ledger.forget',
+  summary: "Drop another box's checkpoint and its alarm, and trust the next that it shows.",
+  allow: ADMINS,
+  input: z.object({ peer: z.string() }),
+  run: ({ peer }, call) =>
+    call.commit(async (commit) => {
+      const held = await heldFrom(commit, peer)
+      if (!held) refuse('not_found', 'This box keeps no checkpoint of that peer.', 'See: signalbox ledger witnessed')
+      await commit.db.deleteFrom('witnessed').where('peer', '=', peer).execute()
+      commit.record({ kind: 'ledger.forget', detail: { peer, size: sizeHeld(held), alarm: held.alarm !== null } })
+      commit.emit('ledger.forget', { peer })
+      return {}
+    }),
+})

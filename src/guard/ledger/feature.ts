@@ -1,0 +1,81 @@
+import { Gauge } from 'prom-client'
+import { HOUR, MINUTE, SECOND } from '../../core/limits.js'
+import { anchoredSize } from '../../ledger/anchor/anchors.js'
+import { AUDIT_LOG } from '../../ledger/record.js'
+import { StoredLog } from '../../ledger/stored-log.js'
+import { CONFIG_TOPIC, type Feature, type Job, type Services } from '../feature.js'
+import { alarmsOf, forgetWitnessed, judgeOffer, listWitnessed, OWN_ALARM, setOwnAlarm } from './alarms.js'
+import { publicAnchors, publicCheckpoint, publicExport, publicFormat, publicReceipt } from './public-verbs.js'
+import { deadRuns, declareUncleanStops, markRun, RUN_BEAT_MS } from './runs.js'
+import { anchorOnSchedule, tend } from './upkeep.js'
+import { anchor, anchors, browse, checkpoint, exportLog, proveMessage, proveRecord, readLines } from './verbs.js'
+
+function upkeepJobs({ pipeline, store, config, log }: Services): Job[] {
+  return [
+    {
+      name: 'ledger upkeep',
+      everyMs: () => Math.min(10 * SECOND, config().ledger.epochMinutes * MINUTE),
+      topics: [CONFIG_TOPIC],
+      async run() {
+        const { alarm } = await pipeline.runAsBox(tend)
+        if (alarm !== (await OWN_ALARM.read(store))) await pipeline.runAsBox(setOwnAlarm, { alarm })
+      },
+    },
+    {
+      name: 'ledger anchors',
+      // A calendar takes hours to get into a block, so asking more often than hourly gains nothing.
+      everyMs: () => Math.min(1, config().ledger.anchor.everyHours ?? 1) * HOUR,
+      topics: [CONFIG_TOPIC],
+      async run() {
+        const { failures } = await pipeline.runAsBox(anchorOnSchedule)
+        if (failures.length > 0) log.warn({ failures }, 'anchoring the ledger failed in part')
+      },
+    },
+  ]
+}
+
+export function ledgerFeature(services: Services): Feature {
+  const { pipeline, store, replicaId } = services
+  const audit = new StoredLog(store, AUDIT_LOG)
+  const beat = async (): Promise<void> => {
+    await pipeline.runAsBox(markRun, { replicaId, running: true })
+    if ((await deadRuns(store, replicaId)).length > 0) await pipeline.runAsBox(declareUncleanStops, { replicaId })
+  }
+  const heartbeat: Job[] =
+    store.dialect === 'postgres' ? [{ name: 'ledger runs', everyMs: RUN_BEAT_MS, run: beat }] : []
+  return {
+    verbs: [
+      ...[exportLog, readLines, browse, checkpoint, proveRecord, proveMessage, anchors, anchor],
+      ...[publicExport, publicFormat, publicCheckpoint, publicReceipt, publicAnchors],
+      ...[judgeOffer, listWitnessed, forgetWitnessed, setOwnAlarm],
+      ...[tend, anchorOnSchedule, markRun, declareUncleanStops],
+    ],
+    jobs: [...upkeepJobs(services), ...heartbeat],
+    start: beat,
+    async stop() {
+      await pipeline.flushCounts()
+      await pipeline.runAsBox(markRun, { replicaId, running: false })
+    },
+    status: async () => ({
+      ledger: { records: await audit.size(), anchored: await anchoredSize(store, AUDIT_LOG) },
+      alarms: await alarmsOf(store),
+    }),
+    metrics(registry) {
+      const gauge = (name: string, help: string, read: () => Promise<number>): Gauge =>
+        new Gauge({
+          ...{ name: `signalbox_ledger_${name}`, help, registers: [registry] },
+          async collect() {
+            // The other metrics matter most when the database is away.
+            this.set(await read().catch(() => Number.NaN))
+          },
+        })
+      gauge('records', 'Records in the audit log.', () => audit.size())
+      gauge('anchored_records', 'Records under a checkpoint in a Bitcoin block.', () => anchoredSize(store, AUDIT_LOG))
+      gauge(
+        'alarms',
+        'Ledgers, here or on a peer, found rewritten or rolled back.',
+        async () => (await alarmsOf(store)).length,
+      )
+    },
+  }
+}

@@ -1,0 +1,61 @@
+// What anyone may read of the register's log. No input here can name the audit log.
+import { z } from 'zod'
+import { refuse } from '../../core/refusal.js'
+import { ourAdapter } from '../../ledger/adapter.js'
+import { listAnchors } from '../../ledger/anchor/anchors.js'
+import { OPEN_POLICY } from '../../ledger/commit.js'
+import { seal } from '../../ledger/export.js'
+import { Prover } from '../../ledger/prover.js'
+import { PUBLIC_LOG } from '../../ledger/record.js'
+import { ANYONE } from '../caller.js'
+import { type Verb, verb } from '../verb.js'
+import { count, DERIVED, streamLines } from './verbs.js'
+
+function published<Input, Output extends object>(
+  definition: Omit<Verb<Input, Output>, 'allow' | 'unrecorded'>,
+): Verb<Input, Output> {
+  return verb({
+    ...definition,
+    allow: ANYONE,
+    unrecorded: DERIVED,
+    async run(input, call) {
+      if (call.config.register.enabled) return definition.run(input, call)
+      return refuse('not_found', 'This box keeps no public register.', 'Its operator can set register.enabled.')
+    },
+  })
+}
+
+export const publicExport = published({
+  name: 'ledger.public_export',
+  summary: "Stream the register's whole log, sealed.",
+  input: z.object({}),
+  run: async (_input, call) => ({ text: streamLines(call, PUBLIC_LOG, { from: 0, to: await seal(call, PUBLIC_LOG) }) }),
+})
+
+export const publicFormat = published({
+  name: 'ledger.public_format',
+  summary: "Get the VLC-1 adapter of the register's log, or its policies.",
+  input: z.object({}),
+  run: async () => ({ adapter: ourAdapter(), policies: { [OPEN_POLICY.digest]: OPEN_POLICY.document } }),
+})
+
+export const publicCheckpoint = published({
+  name: 'ledger.public_checkpoint',
+  summary: "Get the register's checkpoint, its key, or the proof that it extends its first `from` records.",
+  input: z.object({ from: count.default(0) }),
+  run: ({ from }, call) => new Prover(call, PUBLIC_LOG).extend(from),
+})
+
+export const publicReceipt = published({
+  name: 'ledger.public_receipt',
+  summary: "Get the receipt for a record of the register's log.",
+  input: z.object({ n: count, size: count.optional() }),
+  run: ({ n, size }, call) => new Prover(call, PUBLIC_LOG).prove(n, size),
+})
+
+export const publicAnchors = published({
+  name: 'ledger.public_anchors',
+  summary: "List the register's checkpoints that were stamped to Bitcoin, newest first.",
+  input: z.object({}),
+  run: async (_input, { store }) => ({ anchors: await listAnchors(store, PUBLIC_LOG) }),
+})

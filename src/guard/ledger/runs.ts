@@ -1,0 +1,48 @@
+// Counts of refusals wait in memory, and are all that a crash can take from the log.
+// So each process signs in and out, and one that never signed out is declared as a loss.
+import { z } from 'zod'
+import { MINUTE, SECOND } from '../../core/limits.js'
+import type { Sql } from '../../store/sql.js'
+import { verb } from '../verb.js'
+
+export const RUN_BEAT_MS = 15 * SECOND
+const SILENCE_MS = MINUTE
+const CAUSE = 'an unclean stop: counts of refusals that were pending may be lost'
+
+const input = z.object({ replicaId: z.string() })
+
+/** SQLite has one process at a time, so any other is dead. On PostgreSQL only silence tells. */
+export function deadRuns({ db, dialect }: Sql, replicaId: string): Promise<{ replica_id: string; seen_at: number }[]> {
+  const others = db.selectFrom('runs').selectAll().where('replica_id', '!=', replicaId)
+  return (dialect === 'sqlite' ? others : others.where('seen_at', '<', Date.now() - SILENCE_MS)).execute()
+}
+
+export const markRun = verb({
+  name: 'ledger.run',
+  summary: 'Note that this process runs, or that it stopped cleanly.',
+  allow: ['box'],
+  input: input.extend({ running: z.boolean() }),
+  unrecorded: 'a heartbeat',
+  run: ({ replicaId, running }, call) =>
+    call.commit(async ({ db, now }) => {
+      await db.deleteFrom('runs').where('replica_id', '=', replicaId).execute()
+      if (running) await db.insertInto('runs').values({ replica_id: replicaId, seen_at: now }).execute()
+      return {}
+    }),
+})
+
+export const declareUncleanStops = verb({
+  name: 'ledger.unclean_stop',
+  summary: 'Declare what processes that died may have failed to record.',
+  allow: ['box'],
+  input,
+  run: ({ replicaId }, call) =>
+    call.commit(async (commit) => {
+      for (const { replica_id } of await deadRuns(commit, replicaId)) {
+        await commit.db.deleteFrom('runs').where('replica_id', '=', replica_id).execute()
+        commit.record({ kind: 'unclean_stop', detail: { replica: replica_id } })
+        commit.chain().declareLoss(CAUSE)
+      }
+      return {}
+    }),
+})

@@ -1,0 +1,63 @@
+// The ledger's background work: sealing old epochs, growing the tree and anchoring it.
+import { z } from 'zod'
+import { HOUR, MINUTE } from '../../core/limits.js'
+import { Prover } from '../../ledger/prover.js'
+import { AUDIT_LOG, type Log, PUBLIC_LOG } from '../../ledger/record.js'
+import { Tampered } from '../../ledger/stored-log.js'
+import { type Call, verb } from '../verb.js'
+import { anchoringFor, DERIVED } from './verbs.js'
+
+export const LOGS: readonly Log[] = [AUDIT_LOG, PUBLIC_LOG]
+
+async function sealOldEpochs(call: Call): Promise<void> {
+  const openedBy = Date.now() - call.config.ledger.epochMinutes * MINUTE
+  const open = call.store.db.selectFrom('heads').select('log').where('epoch_n', 'is not', null)
+  if (!(await open.where('epoch_at', '<=', openedBy).executeTakeFirst())) return
+  await call.commit(async (commit) => {
+    for (const log of LOGS) if (commit.chain(log).head.epoch_at <= openedBy) commit.chain(log).seal()
+  })
+}
+
+/** Signing as the log grows keeps proofs quick, and leaves a mark that a later change to the database shows against. */
+async function signNewRecords(call: Call, log: Log): Promise<void> {
+  const prover = new Prover(call, log)
+  const size = await prover.tree.log.size()
+  await prover.tree.growTo(size, call.signal)
+  if (!call.signal.aborted) await prover.checkpoint(size)
+}
+
+export const tend = verb({
+  name: 'ledger.tend',
+  summary: 'Seal old epochs, and sign what is new.',
+  allow: ['box'],
+  input: z.object({}),
+  unrecorded: DERIVED,
+  async run(_input, call): Promise<{ alarm: string | null }> {
+    await sealOldEpochs(call)
+    try {
+      for (const log of LOGS) await signNewRecords(call, log)
+      return { alarm: null }
+    } catch (thrown) {
+      if (thrown instanceof Tampered) return { alarm: thrown.message }
+      throw thrown
+    }
+  },
+})
+
+export const anchorOnSchedule = verb({
+  name: 'ledger.anchor_on_schedule',
+  summary: 'Stamp the logs that are due, and advance their pending proofs.',
+  allow: ['box'],
+  input: z.object({}),
+  unrecorded: DERIVED,
+  async run(_input, call) {
+    const { everyHours } = call.config.ledger.anchor
+    const failures: string[] = []
+    if (everyHours === undefined) return { failures }
+    for (const log of LOGS) {
+      const anchoring = anchoringFor(call, log)
+      failures.push(...(await anchoring.advance()), ...(await anchoring.stamp(Date.now() - everyHours * HOUR)))
+    }
+    return { failures }
+  },
+})

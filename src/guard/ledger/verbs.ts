@@ -1,0 +1,139 @@
+import { z } from 'zod'
+import { idSchema } from '../../core/identifiers.js'
+import { LIMITS } from '../../core/limits.js'
+import { refuse } from '../../core/refusal.js'
+import { Anchoring, listAnchors } from '../../ledger/anchor/anchors.js'
+import { HEADER_HEX } from '../../ledger/anchor/bitcoin.js'
+import { prepareExport, windowSchema } from '../../ledger/export.js'
+import type { Range } from '../../ledger/proof/paths.js'
+import { Prover } from '../../ledger/prover.js'
+import { AUDIT_LOG, type Log } from '../../ledger/record.js'
+import { LOG_NAMES, StoredLog } from '../../ledger/stored-log.js'
+import { ADMINS, VIEWERS } from '../caller.js'
+import { outbound } from '../outbound.js'
+import { refuseIfRevoked } from '../tokens.js'
+import { type Call, READ_ONLY, verb } from '../verb.js'
+
+/** Recording a proof would change the log that it is about. */
+export const DERIVED = 'it only seals, signs or proves what is recorded'
+
+const log = z
+  .enum(LOG_NAMES)
+  .default('audit')
+  .transform((name) => LOG_NAMES.indexOf(name) as Log)
+export const count = z.coerce.number().int().min(0)
+
+export async function* streamLines(call: Call, log: Log, range: Range): AsyncGenerator<string> {
+  for await (const text of new StoredLog(call.store, log).text(range)) {
+    await refuseIfRevoked(call.store, call.caller)
+    yield text
+  }
+}
+
+export function anchoringFor(call: Call, log: Log): Anchoring {
+  const { signal, config } = call
+  return new Anchoring(call, log, config.ledger.anchor, (url, request) => outbound(url, { ...request, signal }))
+}
+
+export const exportLog = verb({
+  name: 'ledger.export',
+  summary: 'Seal the open epoch, and get the range, adapter, policies and checkpoint of an export.',
+  allow: VIEWERS,
+  input: windowSchema.extend({ log }),
+  async run({ log, ...window }, call) {
+    await call.commit(async (commit) =>
+      commit.record({ kind: 'ledger.export', detail: { log: LOG_NAMES[log], ...window } }),
+    )
+    return prepareExport(call, log, window)
+  },
+})
+
+export const readLines = verb({
+  name: 'ledger.lines',
+  summary: 'Stream the lines of a log, from record `from` up to and not including `to`.',
+  allow: VIEWERS,
+  input: z.object({ log, from: count.default(0), to: count.optional() }),
+  unrecorded: READ_ONLY,
+  async run({ log, from, to = Number.POSITIVE_INFINITY }, call) {
+    const size = await new StoredLog(call.store, log).size()
+    return { text: streamLines(call, log, { from, to: Math.min(to, size) }) }
+  },
+})
+
+export const browse = verb({
+  name: 'ledger.records',
+  summary: 'List the records before a number, newest first.',
+  allow: VIEWERS,
+  input: z.object({ log, before: count.optional(), limit: count.min(1).max(LIMITS.page).default(LIMITS.page) }),
+  unrecorded: READ_ONLY,
+  async run({ log, before = Number.POSITIVE_INFINITY, limit }, { store }) {
+    const stored = new StoredLog(store, log)
+    const size = await stored.size()
+    const to = Math.min(before, size)
+    const from = Math.max(0, to - limit)
+    const lines = await stored.lines({ from, to })
+    return { size, records: lines.map((line, offset) => ({ n: from + offset, line })).reverse() }
+  },
+})
+
+export const checkpoint = verb({
+  name: 'ledger.checkpoint',
+  summary: 'Sign the log as it stands, and prove that it extends its first `from` records.',
+  allow: VIEWERS,
+  input: z.object({ log, from: count.default(0) }),
+  unrecorded: DERIVED,
+  run: ({ log, from }, call) => new Prover(call, log).extend(from),
+})
+
+export const proveRecord = verb({
+  name: 'ledger.prove_record',
+  summary: 'Prove that a record is in the latest checkpoint, or in the one of `size` records.',
+  allow: VIEWERS,
+  input: z.object({ log, n: count, size: count.optional() }),
+  unrecorded: DERIVED,
+  run: ({ log, n, size }, call) => new Prover(call, log).prove(n, size),
+})
+
+export const proveMessage = verb({
+  name: 'ledger.prove',
+  summary: "Prove that a message's record is in the latest checkpoint, or in the one of `size` records.",
+  allow: VIEWERS,
+  input: z.object({ messageId: idSchema, size: count.optional() }),
+  unrecorded: DERIVED,
+  async run({ messageId, size }, call) {
+    const message = await call.store.db
+      .selectFrom('messages')
+      .select('record')
+      .where('id', '=', messageId)
+      .executeTakeFirst()
+    if (message) return new Prover(call, AUDIT_LOG).prove(message.record, size)
+    const remediate = 'Check the id. For a message past its retention, find its `n` in an export and prove that record.'
+    return refuse('not_found', `This box holds no message ${messageId}.`, remediate)
+  },
+})
+
+export const anchors = verb({
+  name: 'ledger.anchors',
+  summary: 'List the checkpoints that were stamped to Bitcoin, newest first.',
+  allow: VIEWERS,
+  input: z.object({ log }),
+  unrecorded: READ_ONLY,
+  run: async ({ log }, { store }) => ({ anchors: await listAnchors(store, log) }),
+})
+
+export const anchor = verb({
+  name: 'ledger.anchor',
+  summary: 'Upgrade and check pending timestamps, and stamp the latest checkpoint.',
+  allow: ADMINS,
+  input: z.object({
+    log,
+    stamp: z.boolean().default(true),
+    header: z.string().regex(HEADER_HEX, 'must be 160 hex digits').optional(),
+  }),
+  unrecorded: DERIVED,
+  async run({ log, stamp, header }, call) {
+    const anchoring = anchoringFor(call, log)
+    const failures = [...(await anchoring.advance(header)), ...(stamp ? await anchoring.stamp() : [])]
+    return { anchors: await listAnchors(call.store, log), failures }
+  },
+})

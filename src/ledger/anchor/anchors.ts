@@ -1,0 +1,124 @@
+import { hash } from 'node:crypto'
+import type { Config } from '../../core/config/index.js'
+import { causeOf, refuse } from '../../core/refusal.js'
+import type { AnchorRow } from '../../store/schema/proofs.js'
+import type { Sql } from '../../store/sql.js'
+import { Prover } from '../prover.js'
+import type { Log } from '../record.js'
+import type { Access } from '../stored-log.js'
+import { fixedHeader, type Standing, standingOf } from './bitcoin.js'
+import { Calendars, esploraHeaders, type Outbound } from './network.js'
+import { parseProof, serialiseProof, type Timestamp } from './timestamp.js'
+
+export type Anchor = Standing & {
+  readonly size: number
+  readonly stampedAt: number
+  readonly checkpoint: string
+  /** The .ots file for `checkpoint`, in base64. */
+  readonly proof: string
+}
+
+/** Bounds one listing and one round of upgrades. A later anchor covers all that an earlier one does. */
+const NEWEST = 50
+
+const proofOf = (row: AnchorRow): Timestamp => parseProof(Buffer.from(row.proof, 'base64'))
+
+function stateOf(proof: Timestamp, standing: Standing): Pick<AnchorRow, 'proof' | 'standing' | 'anchored'> {
+  const anchored = Number(standing.state === 'anchored')
+  return { proof: serialiseProof(proof).toString('base64'), standing: JSON.stringify(standing), anchored }
+}
+
+function newestRows({ db }: Sql, log: Log): Promise<AnchorRow[]> {
+  return db.selectFrom('anchors').selectAll().where('log', '=', log).orderBy('size', 'desc').limit(NEWEST).execute()
+}
+
+/** A log's stamped checkpoints, newest first. This calls nobody. */
+export async function listAnchors(sql: Sql, log: Log): Promise<Anchor[]> {
+  const describe = (row: AnchorRow): Anchor => ({
+    size: row.size,
+    stampedAt: row.stamped_at,
+    ...(JSON.parse(row.standing) as Standing),
+    checkpoint: row.checkpoint,
+    proof: row.proof,
+  })
+  return (await newestRows(sql, log)).map(describe)
+}
+
+/** How many of a log's records are under a checkpoint that was checked against a Bitcoin block. */
+export async function anchoredSize({ db }: Sql, log: Log): Promise<number> {
+  const anchored = db.selectFrom('anchors').select('size').where('log', '=', log).where('anchored', '=', 1)
+  return (await anchored.orderBy('size', 'desc').limit(1).executeTakeFirst())?.size ?? 0
+}
+
+/** Takes a log's checkpoints to Bitcoin. Each step gives a sentence for whatever failed without stopping it. */
+export class Anchoring {
+  private readonly calendars: Calendars
+
+  constructor(
+    private readonly access: Access,
+    private readonly log: Log,
+    private readonly settings: Config['ledger']['anchor'],
+    private readonly outbound: Outbound,
+  ) {
+    this.calendars = new Calendars(settings.calendars, outbound)
+  }
+
+  /** Stamps the latest checkpoint, unless the log is empty, or has not grown, or was stamped after `notSince`. */
+  async stamp(notSince = Number.POSITIVE_INFINITY): Promise<string[]> {
+    const [latest] = await newestRows(this.access.store, this.log)
+    if (latest && latest.stamped_at > notSince) return []
+    const { size, checkpoint } = await new Prover(this.access, this.log).checkpoint()
+    if (size <= (latest?.size ?? 0)) return []
+    const { proof, failures } = await this.calendars.stamp(hash('sha256', checkpoint, 'buffer'))
+    const state = stateOf(proof, await standingOf(proof))
+    await this.access.commit(({ db, now }) =>
+      db
+        .insertInto('anchors')
+        .values({ log: this.log, size, checkpoint, stamped_at: now, ...state })
+        .onConflict((conflict) => conflict.doNothing())
+        .execute(),
+    )
+    return failures
+  }
+
+  /** Upgrades the proofs that are not yet anchored, and checks them against `header` or the configured source. */
+  async advance(header?: string): Promise<string[]> {
+    const { headersFrom } = this.settings
+    const headerAt = fixedHeader(header) ?? (headersFrom ? esploraHeaders(headersFrom, this.outbound) : undefined)
+    const failures = new Set<string>()
+    let anchoredAny = false
+    for (const row of await newestRows(this.access.store, this.log)) {
+      if (row.anchored) continue
+      const proof = proofOf(row)
+      // A block claimed by one calendar is no reason to stop asking the others: the claim may be false.
+      for (const failure of await this.calendars.upgrade(proof)) failures.add(failure)
+      const checked = await standingOf(proof, headerAt).catch((thrown) => void failures.add(causeOf(thrown)))
+      // One header fits one block, so it says nothing against the proofs in others.
+      const standing = !checked || (header && checked.state === 'mismatch') ? await standingOf(proof) : checked
+      if (standing.state === 'mismatch')
+        failures.add(`Block ${standing.height} does not hold the proof that claims it.`)
+      anchoredAny ||= standing.state === 'anchored'
+      await this.save(row, stateOf(proof, standing))
+    }
+    if (header && !anchoredAny) {
+      const remediate = 'Run `signalbox ledger anchor --upgrade` to see which blocks the proofs claim.'
+      refuse('invalid_state', 'That header holds none of the proofs that wait for one.', remediate)
+    }
+    return [...failures]
+  }
+
+  private async save(row: AnchorRow, state: ReturnType<typeof stateOf>): Promise<void> {
+    if (state.proof === row.proof && state.standing === row.standing) return
+    await this.access.commit(({ db }) =>
+      db
+        .updateTable('anchors')
+        .set(state)
+        .where('log', '=', row.log)
+        .where('size', '=', row.size)
+        // Another replica may have got further meanwhile.
+        .where('proof', '=', row.proof)
+        .where('anchored', '=', 0)
+        .execute(),
+    )
+  }
+}

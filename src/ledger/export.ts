@@ -1,0 +1,94 @@
+import { z } from 'zod'
+import type { JsonObject } from '../core/json.js'
+import { refuse } from '../core/refusal.js'
+import type { Sql } from '../store/sql.js'
+import { ourAdapter, type WindowStart } from './adapter.js'
+import type { Range } from './proof/paths.js'
+import { Prover, type SignedTree } from './prover.js'
+import type { Log } from './record.js'
+import { type Access, Tampered } from './stored-log.js'
+import type { StoredTree } from './stored-tree.js'
+
+const time = z.union([z.iso.date(), z.iso.datetime({ offset: true })], 'must be a date, or a time with its zone')
+
+/** Each bound is widened to a whole epoch, since only whole epochs verify. */
+export const windowSchema = z.object({
+  since: time.optional(),
+  until: time.optional(),
+  from: z.int().min(0).optional().describe('The number of the first record wanted.'),
+  to: z.int().min(0).optional().describe('The number of the last record wanted.'),
+})
+export type Window = z.infer<typeof windowSchema>
+
+/** An export's range of lines, and all that travels beside them. */
+export interface Manifest extends Range, SignedTree {
+  readonly epochs: number
+  readonly adapter: JsonObject
+  readonly policies: Readonly<Record<string, JsonObject>>
+  /** Set where the box found its log changed. The checkpoint is then the last that it signed before. */
+  readonly alarm?: string
+}
+
+/** The epochs of a sealed log of `size` records that a window touches. */
+async function epochsIn(
+  { db }: Sql,
+  log: Log,
+  size: number,
+  window: Window,
+): Promise<Range & { count: number; digests: string[] }> {
+  const epochs = await db
+    .selectFrom('epochs')
+    .selectAll()
+    .where('log', '=', log)
+    .where('n', '<', size)
+    .orderBy('n')
+    .execute()
+  const since = window.since === undefined ? 0 : Date.parse(window.since)
+  const until = window.until === undefined ? Number.POSITIVE_INFINITY : Date.parse(window.until)
+  // An epoch lasts until the next opens.
+  const first = epochs.findIndex((_, index) => {
+    const next = epochs[index + 1]
+    return (next?.n ?? size) > (window.from ?? 0) && (!next || next.opened_at >= since)
+  })
+  const last = epochs.findLastIndex(({ n, opened_at }) => n <= (window.to ?? size) && opened_at <= until)
+  const chosen = first < 0 || since > until ? [] : epochs.slice(first, last + 1)
+  if (!chosen[0]) return refuse('not_found', `No records are in that window. The log has ${size}.`, 'Widen the window.')
+  const digests = [...new Set(chosen.map((epoch) => epoch.policy_digest))]
+  return { from: chosen[0].n, to: epochs[last + 1]?.n ?? size, count: chosen.length, digests }
+}
+
+/** Seals the open epoch, if there is one, and gives the number of records. */
+export function seal(access: Access, log: Log): Promise<number> {
+  return access.commit(async (commit) => {
+    commit.chain(log).seal()
+    return commit.chain(log).head.size
+  })
+}
+
+async function windowStart(tree: StoredTree, first: number): Promise<WindowStart> {
+  const { prev, next_seq } = JSON.parse(await tree.log.line(first)) as { prev: string; next_seq: number }
+  return { first, prev, nextSeq: next_seq, subtrees: await tree.subtrees({ from: 0, to: first }) }
+}
+
+/**
+ * Seals the open epoch and says what an export holds. `StoredLog.text` then streams its lines.
+ * The checkpoint is of the log up to the export's end, so that the two verify together.
+ */
+export async function prepareExport(access: Access, log: Log, window: Window = {}): Promise<Manifest> {
+  const size = await seal(access, log)
+  const { from, to, count, digests } = await epochsIn(access.store, log, size, window)
+  const prover = new Prover(access, log)
+  const signed = await prover.checkpoint(to).catch(async (thrown) => {
+    if (!(thrown instanceof Tampered)) throw thrown
+    return { ...(await prover.lastCheckpoint()), alarm: thrown.message }
+  })
+  const policies = await access.store.db.selectFrom('policies').selectAll().where('digest', 'in', digests).execute()
+  return {
+    from,
+    to,
+    epochs: count,
+    ...signed,
+    adapter: ourAdapter(from > 0 ? await windowStart(prover.tree, from) : undefined),
+    policies: Object.fromEntries(policies.map(({ digest, document }) => [digest, JSON.parse(document)])),
+  }
+}

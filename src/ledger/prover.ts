@@ -1,0 +1,128 @@
+import { randomBytes } from 'node:crypto'
+import { BoundedMap } from '../core/bounded-map.js'
+import { refuse } from '../core/refusal.js'
+import type { SignedRow } from '../store/schema/proofs.js'
+import { Setting } from '../store/settings.js'
+import { statement } from '../store/sql.js'
+import { formatReceipt, type Receipt, type TreeHead } from './proof/formats.js'
+import { leafHash, provesInclusion, rootOver } from './proof/merkle.js'
+import { consistencyPath, inclusionPath } from './proof/paths.js'
+import { Signer } from './proof/signing.js'
+import type { Log } from './record.js'
+import { type Access, LOG_NAMES, Tampered } from './stored-log.js'
+import { StoredTree } from './stored-tree.js'
+
+export interface SignedTree extends TreeHead {
+  readonly origin: string
+  /** The signed note. */
+  readonly checkpoint: string
+  /** The verifier key. */
+  readonly key: string
+}
+
+/** `receipt` is all of it as one file, but for the key. */
+export type RecordProof = Receipt & SignedTree & { readonly receipt: string }
+
+/** In the database, so that replicas sign as one. */
+const IDENTITY = new Setting<{ id: string; seed: string } | undefined>('ledger.identity', undefined)
+
+const LAST_SIGNED = statement((db, p: { log: number }) => db.selectFrom('signed').selectAll().where('log', '=', p.log))
+
+/** Loading a key takes longer than making a proof. */
+const signers = new BoundedMap<string, Signer>(16)
+
+/** Signs and proves one log of this box. */
+export class Prover {
+  readonly tree: StoredTree
+
+  constructor(
+    private readonly access: Access,
+    private readonly log: Log,
+  ) {
+    this.tree = new StoredTree(access, log)
+  }
+
+  /**
+   * Signs the first `size` records, by default all. Only committed lines are signed, so replicas agree on
+   * every tree; and a log that no longer holds the last tree signed is refused.
+   */
+  async checkpoint(size?: number): Promise<SignedTree> {
+    const last = await this.assertUnchanged()
+    const wanted = size ?? (await this.tree.log.size())
+    await this.tree.growTo(wanted)
+    const head = { size: wanted, root: wanted === last?.size ? last.root : await this.tree.root(wanted) }
+    if (wanted > (last?.size ?? 0)) await this.remember(head)
+    return this.sign(head)
+  }
+
+  /** The last checkpoint, whatever has become of the lines since. */
+  async lastCheckpoint(): Promise<SignedTree> {
+    const { size = 0, root = rootOver([]) } = (await this.access.store.one(LAST_SIGNED, { log: this.log })) ?? {}
+    return this.sign({ size, root })
+  }
+
+  /** Proves record `index` in the checkpoint of `size` records, by default the latest. */
+  async prove(index: number, size?: number): Promise<RecordProof> {
+    const stored = await this.tree.log.size()
+    if (size !== undefined && size > stored) {
+      refuse('not_found', `The log has ${stored} records, not ${size}.`, 'Ask for the size of one of its checkpoints.')
+    }
+    if (index >= (size ?? stored)) {
+      refuse('not_found', `Record ${index} is not among the first ${size ?? stored}.`, 'Records are numbered from 0.')
+    }
+    const signed = await this.checkpoint(size ?? stored)
+    const [line, proof] = await Promise.all([
+      this.tree.log.line(index),
+      this.tree.roots(inclusionPath(index, signed.size)),
+    ])
+    if (!provesInclusion(proof, leafHash(line), index, signed))
+      throw new Tampered(`record ${index} or one near it differs`)
+    const receipt = { line, index, proof, checkpoint: signed.checkpoint }
+    return { ...signed, ...receipt, receipt: formatReceipt(receipt) }
+  }
+
+  /** The latest checkpoint, with the proof that it extends the first `older` records: empty where there is none. */
+  async extend(older: number): Promise<SignedTree & { proof: string[] }> {
+    const signed = await this.checkpoint()
+    if (older === 0 || older > signed.size) return { ...signed, proof: [] }
+    const { seed, siblings } = consistencyPath(older, signed.size)
+    return { ...signed, proof: await this.tree.roots(seed.from === 0 ? siblings : [seed, ...siblings]) }
+  }
+
+  /** Refuses if the log was cut or re-chained since it was last signed. It reads a few rows, not the whole log. */
+  private async assertUnchanged(): Promise<SignedRow | undefined> {
+    const last = await this.access.store.one(LAST_SIGNED, { log: this.log })
+    if (!last) return undefined
+    const { size } = last
+    if ((await this.tree.log.size()) < size) throw new Tampered(`it is shorter than the ${size} records it has signed`)
+    await this.tree.growTo(size)
+    const [line, root] = await Promise.all([this.tree.log.line(size - 1), this.tree.root(size)])
+    if (leafHash(line) === last.last_leaf && root === last.root) return last
+    throw new Tampered(`its first ${size} records are not those it has signed`)
+  }
+
+  private async remember({ size, root }: TreeHead): Promise<void> {
+    const signed = { size, root, last_leaf: leafHash(await this.tree.log.line(size - 1)) }
+    await this.access.commit(({ db }) =>
+      db
+        .insertInto('signed')
+        .values({ log: this.log, ...signed })
+        .onConflict((conflict) => conflict.column('log').doUpdateSet(signed).where('signed.size', '<', size))
+        .execute(),
+    )
+  }
+
+  private async sign(head: TreeHead): Promise<SignedTree> {
+    const signer = await this.signer()
+    return { origin: signer.origin, ...head, checkpoint: signer.sign(head), key: signer.verifierKey }
+  }
+
+  private async signer(): Promise<Signer> {
+    const create = () => ({ id: randomBytes(8).toString('hex'), seed: randomBytes(32).toString('hex') })
+    const { id, seed } =
+      (await IDENTITY.read(this.access.store)) ??
+      (await this.access.commit((commit) => IDENTITY.ensure(commit, create)))
+    const origin = `signalbox/${id}/${LOG_NAMES[this.log]}`
+    return signers.get(origin + seed) ?? signers.set(origin + seed, new Signer(origin, Buffer.from(seed, 'hex')))
+  }
+}

@@ -1,0 +1,65 @@
+// Two boxes keep each other's latest checkpoint, so that neither can rewrite or roll back its log unseen.
+import { z } from 'zod'
+import { Refused } from '../core/refusal.js'
+import type { WitnessedRow } from '../store/schema/proofs.js'
+import type { Sql } from '../store/sql.js'
+import { parseCheckpoint, parseVerifierKey } from './proof/formats.js'
+import { provesConsistency } from './proof/merkle.js'
+import { isSignedBy } from './proof/signing.js'
+import { Prover } from './prover.js'
+import { AUDIT_LOG } from './record.js'
+import { type Access, Tampered } from './stored-log.js'
+
+/** What a box shows its witness: its checkpoint, or that it found its own log changed and will not sign. */
+export const offerSchema = z.union([
+  z.object({
+    key: z.string().max(256),
+    checkpoint: z.string().max(1024),
+    /** The size that the witness said it holds, which the proof starts from. */
+    from: z.int().min(0),
+    proof: z.array(z.hash('sha256').lowercase()).max(64),
+  }),
+  z.object({ tampered: z.literal(true) }),
+])
+export type Offer = z.infer<typeof offerSchema>
+
+export interface Peer {
+  readonly peer: string
+  readonly name: string
+}
+
+export function heldFrom({ db }: Sql, peer: string): Promise<WitnessedRow | undefined> {
+  return db.selectFrom('witnessed').selectAll().where('peer', '=', peer).executeTakeFirst()
+}
+
+export function sizeHeld(held: WitnessedRow | undefined): number {
+  return held?.checkpoint ? parseCheckpoint(held.checkpoint).size : 0
+}
+
+export async function offerFrom(access: Access, from: number): Promise<Offer> {
+  try {
+    const { key, checkpoint, proof } = await new Prover(access, AUDIT_LOG).extend(from)
+    return { key, checkpoint, from, proof }
+  } catch (thrown) {
+    if (thrown instanceof Tampered) return { tampered: true }
+    throw thrown
+  }
+}
+
+/** Why an offer cannot follow the checkpoint held, completing "The ledger of NAME …". Nothing if it can. */
+export function objectionTo(offer: Offer, held: WitnessedRow | undefined): string | undefined {
+  if ('tampered' in offer) return 'was changed outside Signalbox, by its own account'
+  if (held && offer.key !== held.vkey) return 'was replaced: it is signed with another key'
+  try {
+    const newer = parseCheckpoint(offer.checkpoint)
+    if (!isSignedBy(newer, parseVerifierKey(offer.key))) return 'has a checkpoint whose signature is not valid'
+    if (!held?.checkpoint) return undefined
+    const older = parseCheckpoint(held.checkpoint)
+    if (newer.size < older.size) return `was rolled back from ${older.size} records to ${newer.size}`
+    if (newer.origin === older.origin && provesConsistency(offer.proof, older, newer)) return undefined
+    return `was rewritten or rolled back: its ${newer.size} records do not extend the ${older.size} seen before`
+  } catch (thrown) {
+    if (thrown instanceof Refused) return 'has a malformed checkpoint'
+    throw thrown
+  }
+}

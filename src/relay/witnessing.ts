@@ -1,0 +1,66 @@
+// A host and its hub show each other their checkpoints. The host always calls, as it does for everything else.
+import { z } from 'zod'
+import { SECOND } from '../core/limits.js'
+import { unwrap } from '../core/refusal.js'
+import { validate } from '../core/validate.js'
+import { CONFIG_TOPIC, type Feature, type Services } from '../guard/feature.js'
+import { judgeOffer } from '../guard/ledger/alarms.js'
+import { DERIVED } from '../guard/ledger/verbs.js'
+import { type Verb, verb } from '../guard/verb.js'
+import { heldFrom, type Offer, offerFrom, offerSchema, sizeHeld } from '../ledger/witness.js'
+import { hostIdSchema } from './host-verbs.js'
+import { callingHost } from './hosts.js'
+import { callHub, HUB } from './hub.js'
+
+/** How many of the other side's records this side holds a checkpoint of. The other's proof starts there. */
+const held = z.int().min(0)
+const replySchema = z.object({ held, offer: offerSchema })
+
+export interface Witnessing extends Feature {
+  readonly exchange: Verb
+}
+
+export function witnessingFeature({ pipeline, config }: Services): Witnessing {
+  const exchange = verb({
+    name: 'ledger.exchange',
+    summary: "Take a host's checkpoint, and give it the hub's.",
+    allow: ['host'],
+    input: hostIdSchema.extend({ held, offer: offerSchema.optional() }),
+    unrecorded: DERIVED,
+    async run(input, call): Promise<z.infer<typeof replySchema>> {
+      const { id, name } = await callingHost(call, input.hostId)
+      const peer = `host:${id}`
+      if (input.offer) await pipeline.runAsBox(judgeOffer, { peer, name, offer: input.offer })
+      return { held: sizeHeld(await heldFrom(call.store, peer)), offer: await offerFrom(call, input.held) }
+    },
+  })
+
+  const exchangeWithHub = verb({
+    name: 'ledger.exchange_with_hub',
+    summary: "Show the hub this host's checkpoint, and check the hub's.",
+    allow: ['box'],
+    input: z.object({}),
+    unrecorded: DERIVED,
+    async run(_input, call) {
+      const hub = await HUB.read(call.store)
+      if (!hub) return {}
+      const peer = `hub:${hub.hub.hostId}`
+      const show = async (offer?: Offer): Promise<z.infer<typeof replySchema>> => {
+        const body = { held: sizeHeld(await heldFrom(call.store, peer)), offer }
+        return validate(replySchema, unwrap(await callHub(hub, { path: '/checkpoint', body, signal: call.signal })))
+      }
+      // The first call learns where this host's proof must start.
+      const { offer } = await show(await offerFrom(call, (await show()).held))
+      await pipeline.runAsBox(judgeOffer, { peer, name: hub.hub.name, offer })
+      return {}
+    },
+  })
+
+  const job = {
+    name: 'checkpoint exchange',
+    everyMs: () => config().ledger.witnessSeconds * SECOND,
+    topics: [HUB.topic, CONFIG_TOPIC],
+    run: () => pipeline.runAsBox(exchangeWithHub),
+  }
+  return { exchange, verbs: [exchange, exchangeWithHub], jobs: [job] }
+}
