@@ -1,0 +1,20 @@
+import { Option } from 'commander'
+import type { Request } from '../../client/transport.js'
+import { MINUTE } from '../../core/limits.js'
+import type { Success } from '../../core/refusal.js'
+import { ask } from '../connect.js'
+
+export interface LogFlag {
+  readonly log: 'audit' | 'register'
+}
+
+export function logOption(): Option {
+  return new Option('--log <name>', "the box's private log, or the register's public one")
+    .choices(['audit', 'register'])
+    .default('audit')
+}
+
+/** The box may first have to hash a backlog of records, or wait for calendars. */
+export function askLedger<T>(request: Request): Promise<Success<T>> {
+  return ask<T>({ ...request, timeoutMs: 10 * MINUTE })
+}

@@ -1,0 +1,73 @@
+import type { Standing } from '../../ledger/anchor/bitcoin.js'
+import type { ReceiptReport } from '../../ledger/verify/receipt.js'
+import type { Report } from '../../ledger/verify/verify.js'
+import { table } from '../output.js'
+
+export function counted(count: number, noun: string): string {
+  return `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`
+}
+
+export function limitLines(limits: readonly string[]): string[] {
+  return ['', 'This does not establish:', ...limits.map((limit) => `  - ${limit}`)]
+}
+
+function signature({ origin, size, signed }: ReceiptReport['checkpoint']): string {
+  return `${origin} at ${counted(size, 'record')}, signature ${signed ? 'valid' : 'not checked'}`
+}
+
+/** The first requirement that keeps a level from being higher. */
+function nextStep({ requirements }: Report, level: number, kind: string): string {
+  const unmet = requirements.find((row) => !row.met && row.kind === kind && row.id.startsWith(`VLC-L${level + 1}`))
+  return unmet ? `${unmet.id}: ${unmet.why}` : ''
+}
+
+function checkRows(report: Report): string[][] {
+  const { records, events, lost, epochs, replayed, checkpoint } = report
+  const within = epochs === undefined ? '' : ` in ${counted(epochs, 'epoch')}`
+  return [
+    ['Records', `${records.toLocaleString('en')}${within}: ${counted(events, 'event')}, ${lost} declared lost`],
+    ['Head', report.head],
+    ...(replayed === undefined ? [] : [['Verdicts', `${replayed.toLocaleString('en')} replayed`]]),
+    ...(checkpoint ? [['Checkpoint', `matches ${signature(checkpoint)}`]] : []),
+  ]
+}
+
+export function describeLog(file: string, report: Report): string[] {
+  const { ok, faults, resaved, structuralLevel, attestedLevel, firstBadRecord } = report
+  const where =
+    firstBadRecord === undefined ? '' : ` The first bad record is ${firstBadRecord} (line ${firstBadRecord + 1}).`
+  const saving = `The file was ${ok ? 'only ' : 'also '}re-saved, with ${new Intl.ListFormat('en').format(resaved)}.`
+  return [
+    ok ? `${file} verifies.` : `${file} does not verify.${where}`,
+    ...faults.map(({ check, message }) => `  ${check}: ${message}`),
+    ...(resaved.length > 0 ? [`${saving} That changes no record, but other checkers may refuse it.`] : []),
+    '',
+    ...table([
+      ['Structural', `L${structuralLevel}  ${ok ? nextStep(report, structuralLevel, 'structural') : ''}`],
+      ['Attested', `L${attestedLevel}  ${ok ? nextStep(report, attestedLevel, 'attested') : ''}`],
+      ...(ok ? checkRows(report) : []),
+    ]),
+    ...limitLines(report.doesNotEstablish),
+  ]
+}
+
+export function describeReceipt(file: string, report: ReceiptReport): string[] {
+  const { ok, index, checkpoint, record, faults } = report
+  const verdict = ok
+    ? [`${file} verifies: record ${index} is in ${signature(checkpoint)}.`, '', JSON.stringify(record ?? null, null, 2)]
+    : [`${file} does not verify.`, ...faults.map((fault) => `  ${fault}`)]
+  return [...verdict, ...limitLines(report.doesNotEstablish)]
+}
+
+export function describeStanding(standing: Standing): string {
+  switch (standing.state) {
+    case 'anchored':
+      return `anchored in Bitcoin block ${standing.height} (${standing.block}), dated ${standing.time}`
+    case 'unchecked':
+      return `unchecked: it claims Bitcoin block ${standing.height}, Merkle root ${standing.merkleRoot}, and no header was given`
+    case 'mismatch':
+      return `mismatch: it claims Bitcoin block ${standing.height}, whose header does not hold the root ${standing.merkleRoot}`
+    case 'pending':
+      return `pending at ${standing.calendars.join(', ') || 'no calendar'}, which proves nothing yet`
+  }
+}

@@ -1,0 +1,78 @@
+import { existsSync, statSync } from 'node:fs'
+import { type FileHandle, open, rename, rm, writeFile } from 'node:fs/promises'
+import { isObject } from '../../core/json.js'
+import { causeOf, errorCode, Refused, refuse } from '../../core/refusal.js'
+import {
+  asWritten,
+  type Checkpoint,
+  parseCheckpoint,
+  parseVerifierKey,
+  type VerifierKey,
+} from '../../ledger/proof/formats.js'
+import { cannotRead, readText } from '../files.js'
+
+/** The files that travel with an export. */
+export function besideExport(log: string): Record<'adapter' | 'policies' | 'checkpoint' | 'key', string> {
+  const stem = log.replace(/\.jsonl$/, '')
+  return {
+    adapter: `${stem}.adapter.json`,
+    policies: `${stem}.policies.json`,
+    checkpoint: `${stem}.checkpoint`,
+    key: `${stem}.vkey`,
+  }
+}
+
+export async function readJsonObject(path: string): Promise<Record<string, unknown>> {
+  const text = await readText(path)
+  try {
+    const value: unknown = JSON.parse(text)
+    if (isObject(value)) return value
+    throw new Error('it holds another kind of value')
+  } catch (thrown) {
+    return refuse('incomplete_input', `${path} is not a JSON object: ${causeOf(thrown)}.`, 'Check the path.')
+  }
+}
+
+/** Takes a verifier key, or the path of a file that holds one. */
+export async function readKey(keyOrPath: string): Promise<VerifierKey> {
+  const isPath = existsSync(keyOrPath) || !keyOrPath.includes('+')
+  return parseVerifierKey(isPath ? await readText(keyOrPath) : keyOrPath)
+}
+
+/** Streams a file that the user named, which may be a pipe. */
+export async function* streamFile(path: string): AsyncGenerator<Buffer> {
+  let file: FileHandle | undefined
+  try {
+    file = await open(path)
+    yield* file.createReadStream({ autoClose: false })
+  } catch (thrown) {
+    cannotRead(path, thrown)
+  } finally {
+    await file?.close()
+  }
+}
+
+/** Quotes a word of a command that is printed for the user to run. */
+export function shellWord(word: string): string {
+  if (/^[\w./:=+@-]+$/.test(word)) return word
+  return process.platform === 'win32' ? `"${word}"` : `'${word.replaceAll("'", "'\\''")}'`
+}
+
+/** Writes under another name first, so that a failure leaves no half of a file where a whole one is expected. */
+export async function save(path: string, content: string | Uint8Array | AsyncIterable<Uint8Array>): Promise<void> {
+  const isSpecial = statSync(path, { throwIfNoEntry: false })?.isFile() === false
+  const draft = isSpecial ? path : `${path}.${process.pid}.part`
+  try {
+    await writeFile(draft, content)
+    if (!isSpecial) await rename(draft, path)
+  } catch (thrown) {
+    if (!isSpecial) await rm(draft, { force: true })
+    if (thrown instanceof Refused) throw thrown
+    const cause = errorCode(thrown) === 'ENOENT' ? 'its folder does not exist' : causeOf(thrown)
+    refuse('unavailable', `Cannot write ${path}: ${cause}.`, 'Check the path.')
+  }
+}
+
+export async function readCheckpoint(path: string): Promise<Checkpoint> {
+  return parseCheckpoint(asWritten(await readText(path)))
+}

@@ -1,0 +1,87 @@
+import type { Command } from 'commander'
+import { parseCheckpoint, parseVerifierKey } from '../../ledger/proof/formats.js'
+import { provesConsistency } from '../../ledger/proof/merkle.js'
+import { isSignedBy } from '../../ledger/proof/signing.js'
+import type { RecordProof, SignedTree } from '../../ledger/prover.js'
+import { integer } from '../options.js'
+import { print, wantsJson } from '../output.js'
+import { askLedger, type LogFlag, logOption } from './box.js'
+import { counted } from './describe.js'
+import { readCheckpoint, save, shellWord } from './files.js'
+
+interface CheckpointFlags extends LogFlag {
+  readonly out?: string
+  readonly extends?: string
+}
+
+interface ProveFlags extends LogFlag {
+  readonly out?: string
+  readonly record?: number
+  readonly size?: number
+}
+
+const askCheckpoint = (log: string, from?: number): Promise<SignedTree & { proof: string[] }> =>
+  askLedger({ path: '/v1/ledger/checkpoint', query: { log, from } })
+
+async function checkpoint(flags: CheckpointFlags, command: Command): Promise<void> {
+  const kept = flags.extends === undefined ? undefined : await readCheckpoint(flags.extends)
+  const signed = await askCheckpoint(flags.log, kept?.size)
+  if (kept) {
+    const key = parseVerifierKey(signed.key)
+    const latest = parseCheckpoint(signed.checkpoint)
+    if (!isSignedBy(kept, key) || !isSignedBy(latest, key) || !provesConsistency(signed.proof, kept, latest)) {
+      const message = `The log does not extend ${flags.extends}: it was rewritten or rolled back, or is another log.`
+      return print(command, { ...signed, ok: false, message }, message)
+    }
+  }
+  if (flags.out !== undefined) await save(flags.out, signed.checkpoint)
+  const remarks = [
+    ...(kept ? [`The log extends ${flags.extends}, by ${counted(signed.size - kept.size, 'record')}.`] : []),
+    `Verifier key: ${signed.key}`,
+  ]
+  if (flags.out !== undefined)
+    return print(command, signed, [`Wrote ${flags.out}, over ${counted(signed.size, 'record')}.`, ...remarks])
+  print(command, signed, signed.checkpoint.trimEnd())
+  // Apart from the note, so that redirecting the output saves a checkpoint.
+  if (!wantsJson(command)) console.error(remarks.join('\n'))
+}
+
+async function prove(messageId: string | undefined, flags: ProveFlags, command: Command): Promise<void> {
+  const { record, log, size } = flags
+  if ((messageId === undefined) === (record === undefined)) command.error('error: give a message id, or --record')
+  const subject = messageId === undefined ? `ledger/records/${record}` : `messages/${encodeURIComponent(messageId)}`
+  const proof = await askLedger<RecordProof>({ path: `/v1/${subject}/proof`, query: { log, size } })
+  const file = flags.out ?? `record-${proof.index}.tlog-proof`
+  await save(file, proof.receipt)
+  print(command, { file, ...proof }, [
+    `Wrote ${file}: record ${proof.index} of ${proof.size}. Anyone can check it offline:`,
+    `  signalbox ledger verify ${shellWord(file)} --key ${proof.key}`,
+  ])
+}
+
+export function addProofs(ledger: Command): void {
+  ledger
+    .command('checkpoint')
+    .description('print a signed checkpoint, to keep somewhere else')
+    .option('--out <file>', 'write it to a file')
+    .option('--extends <file>', 'first check that the log still holds all that an earlier checkpoint did')
+    .addOption(logOption())
+    .action(checkpoint)
+  ledger
+    .command('key')
+    .description("print the key that verifies the log's checkpoints")
+    .addOption(logOption())
+    .action(async ({ log }: LogFlag, command: Command) => {
+      const { key } = await askCheckpoint(log)
+      print(command, { key }, key)
+    })
+  ledger
+    .command('prove')
+    .description('write a receipt for one message, which verifies without the rest of the log')
+    .argument('[message-id]')
+    .option('--record <n>', 'prove a record by its number instead', integer(0))
+    .option('--size <n>', 'prove it in the checkpoint of this size, such as an anchored one', integer(1))
+    .option('--out <file>', 'where to write it (default: record-N.tlog-proof)')
+    .addOption(logOption())
+    .action(prove)
+}

@@ -1,0 +1,58 @@
+import { type Command, InvalidArgumentError, Option } from 'commander'
+import { sha256 } from '../../core/digest.js'
+import { refuse } from '../../core/refusal.js'
+import { outbound } from '../../guard/outbound.js'
+import { fixedHeader, HEADER_HEX, standingOf } from '../../ledger/anchor/bitcoin.js'
+import { esploraHeaders } from '../../ledger/anchor/network.js'
+import { parseProof } from '../../ledger/anchor/timestamp.js'
+import { readBytes } from '../files.js'
+import { print } from '../output.js'
+import { describeStanding, limitLines } from './describe.js'
+
+export interface HeaderFlags {
+  readonly header?: string
+  readonly headersFrom?: string
+}
+
+function header(value: string): string {
+  if (HEADER_HEX.test(value)) return value
+  throw new InvalidArgumentError('Give the 80 bytes of a block header as 160 hex digits.')
+}
+
+export function headerOption(): Option {
+  return new Option('--header <hex>', 'the header of the Bitcoin block that a proof names').argParser(header)
+}
+
+export function withHeaderOptions(command: Command): Command {
+  return command
+    .addOption(headerOption().conflicts('headersFrom'))
+    .option('--headers-from <url>', 'an Esplora server to ask for that header')
+}
+
+/** As with other OpenTimestamps clients, NAME.ots is the proof for the file NAME. */
+export async function verifyTimestamp(
+  command: Command,
+  file: string,
+  bytes: Buffer,
+  flags: HeaderFlags,
+): Promise<void> {
+  const stamped = file.replace(/\.ots$/, '')
+  if (stamped === file)
+    refuse('incomplete_input', `${file} is a timestamp proof.`, 'Name it after the stamped file, plus .ots.')
+  const proof = parseProof(bytes)
+  if (proof.message?.toString('hex') !== sha256(await readBytes(stamped))) {
+    refuse(
+      'invalid_state',
+      `${file} is not the proof for ${stamped}.`,
+      'Use the file as it was stamped, byte for byte.',
+    )
+  }
+  const server = flags.headersFrom === undefined ? undefined : esploraHeaders(flags.headersFrom, outbound)
+  const standing = await standingOf(proof, fixedHeader(flags.header) ?? server)
+  const doesNotEstablish = [
+    'That the header is of the real chain. Compare the block with a source that you trust.',
+    'That the file is true, or that no other was stamped too. A timestamp shows only that it existed.',
+  ]
+  const lines = [`${stamped}: ${describeStanding(standing)}.`, ...limitLines(doesNotEstablish)]
+  print(command, { ok: standing.state === 'anchored', ...standing, doesNotEstablish }, lines)
+}

@@ -1,0 +1,64 @@
+import type { Command } from 'commander'
+import { refuse } from '../../core/refusal.js'
+import { print, table } from '../output.js'
+import { askLedger } from './box.js'
+import { save } from './files.js'
+
+interface Witnessed {
+  readonly peer: string
+  readonly name: string
+  readonly size: number
+  readonly seenAt: number
+  readonly key: string | null
+  readonly checkpoint: string | null
+  readonly alarm: string | null
+}
+
+const PATH = '/v1/ledger/witnessed'
+
+function linesOf(witnessed: readonly Witnessed[]): string[] {
+  if (witnessed.length === 0) return ['This box keeps no checkpoint of a hub or a host.']
+  const rows = witnessed.map(({ peer, name, size, seenAt, alarm }) => [
+    peer,
+    name,
+    String(size),
+    new Date(seenAt).toISOString(),
+    alarm ?? '',
+  ])
+  return table([['PEER', 'NAME', 'RECORDS', 'SEEN', 'ALARM'], ...rows])
+}
+
+async function run(
+  wanted: string | undefined,
+  flags: { out?: string; forget?: boolean },
+  command: Command,
+): Promise<void> {
+  if (wanted === undefined && (flags.forget || flags.out !== undefined)) command.error('error: name the peer')
+  const { witnessed } = await askLedger<{ witnessed: Witnessed[] }>({ path: PATH })
+  if (wanted === undefined) return print(command, { witnessed }, linesOf(witnessed))
+
+  const [one, another] = witnessed.filter(({ peer, name }) => [peer, name].includes(wanted))
+  if (!one || another) refuse('not_found', `${wanted} does not name one peer.`, 'See: signalbox ledger witnessed')
+  if (flags.out !== undefined) {
+    await save(
+      flags.out,
+      one.checkpoint ?? refuse('not_found', `${wanted} never showed a good checkpoint.`, 'Ask its operator.'),
+    )
+  }
+  if (flags.forget) await askLedger({ method: 'DELETE', path: `${PATH}/${encodeURIComponent(one.peer)}` })
+  print(command, one, [
+    ...linesOf([one]),
+    ...(one.key ? [`Verifier key: ${one.key}`] : []),
+    ...(flags.forget ? ['Forgotten. The next checkpoint that it shows is taken on trust.'] : []),
+  ])
+}
+
+export function addWitnessed(ledger: Command): void {
+  ledger
+    .command('witnessed')
+    .description("list the checkpoints kept of the hub's and the hosts' logs, with their alarms")
+    .argument('[peer]')
+    .option('--out <file>', "write the peer's last good checkpoint, to verify its export against")
+    .option('--forget', "drop the peer's checkpoint and alarm, once a restore or reinstall explains it")
+    .action(run)
+}
