@@ -5,10 +5,21 @@ import { LIMITS, SECOND } from '../core/limits.js'
 import { causeOf, type Reply, refusal } from '../core/refusal.js'
 import { VERSION } from '../core/version.js'
 
-/** A box over TCP with a token, or the local box by its socket. */
-export type Target =
-  | { readonly url: string; readonly token?: string /** Certificates to trust, in PEM. */; readonly ca?: string }
-  | { readonly socketPath: string /** Act as this session instead of as the OS user. */; readonly session?: string }
+interface OverTcp {
+  readonly url: string
+  readonly token?: string
+  /** Certificates to trust, in PEM. */
+  readonly ca?: string
+}
+
+/** On the socket the caller is the OS user, unless a token or a session id says otherwise. */
+interface OverSocket {
+  readonly socketPath: string
+  readonly token?: string
+  readonly session?: string
+}
+
+export type Target = OverTcp | OverSocket
 
 export interface Request {
   readonly method?: 'GET' | 'POST' | 'DELETE'
@@ -23,12 +34,12 @@ export interface Request {
 const REPLY_BYTES = 64 * 1024 * 1024
 
 function optionsFor(target: Target, path: string): RequestOptions & { ca?: string } {
+  const headers = target.token ? { authorization: `Bearer ${target.token}` } : {}
   if ('socketPath' in target) {
-    const headers = { 'signalbox-version': VERSION, ...(target.session && { 'signalbox-session': target.session }) }
-    return { socketPath: target.socketPath, path, headers }
+    const local = { 'signalbox-version': VERSION, ...(target.session && { 'signalbox-session': target.session }) }
+    return { socketPath: target.socketPath, path, headers: { ...headers, ...local } }
   }
   const { protocol, hostname, port, pathname } = new URL(target.url)
-  const headers = target.token ? { authorization: `Bearer ${target.token}` } : {}
   const host = hostname.replace(/^\[|\]$/g, '')
   return { protocol, host, port, path: pathname.replace(/\/+$/, '') + path, headers, ca: target.ca }
 }

@@ -1,0 +1,6 @@
+export type { Agent, Decision, Delivery, Draft, Message, Work } from '../core/message.js'
+export { quoteText } from '../core/quote.js'
+export { type Refusal, type RefusalKind, Refused, type Reply, unwrap } from '../core/refusal.js'
+export { Client, type Session } from './client.js'
+export type { BoxEvent, Peer } from './replies.js'
+export type { ClientOptions } from './target.js'

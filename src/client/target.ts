@@ -1,0 +1,21 @@
+import { homeAt } from '../core/home.js'
+import { socketAddress } from '../core/socket.js'
+import type { Target } from './transport.js'
+
+export interface ClientOptions {
+  /** The default is `SIGNALBOX_URL`, and without that the socket of the local box. */
+  readonly url?: string
+  /** The default is `SIGNALBOX_TOKEN`, but only for the URL in `SIGNALBOX_URL`. */
+  readonly token?: string
+  /** Certificates to trust, in PEM. */
+  readonly ca?: string
+  /** The folder of a local box, in place of `SIGNALBOX_HOME`. */
+  readonly home?: string
+}
+
+export function targetOf({ url, token, ca, home }: ClientOptions = {}): Target {
+  const { SIGNALBOX_URL, SIGNALBOX_TOKEN } = process.env
+  if (url) return { url, token, ca }
+  if (SIGNALBOX_URL && !home) return { url: SIGNALBOX_URL, token: token ?? SIGNALBOX_TOKEN?.trim(), ca }
+  return { socketPath: socketAddress(homeAt(home)), token }
+}
