@@ -16,7 +16,12 @@ function escaped(character: string): string {
  * line in another's voice. Nothing is lost: `JSON.parse` gives the text back.
  */
 export function quoteText(text: string): string {
-  return JSON.stringify(text).replace(UNSAFE, (found) => (SPELLING.has(found) ? found : escaped(found)))
+  return quoteJson(text)
+}
+
+/** A whole value as JSON, with every string in it quoted in that way. */
+export function quoteJson(value: object | string): string {
+  return JSON.stringify(value).replace(UNSAFE, (found) => (SPELLING.has(found) ? found : escaped(found)))
 }
 
 /** The same for a file, a branch or any other name that a peer chose, with every unseen character shown. */

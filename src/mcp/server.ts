@@ -1,0 +1,99 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import {
+  type CallToolResult,
+  CLIENT_INFO_META_KEY,
+  ProtocolError,
+  ProtocolErrorCode,
+  Server,
+  type ServerContext,
+} from '@modelcontextprotocol/server'
+import { StdioServerTransport, serveStdio } from '@modelcontextprotocol/server/stdio'
+import type { Home } from '../core/home.js'
+import { isObject } from '../core/json.js'
+import { SECOND } from '../core/limits.js'
+import { quoteJson } from '../core/quote.js'
+import { causeOf, Refused, type Reply, refusal } from '../core/refusal.js'
+import { VERSION } from '../core/version.js'
+import { SERVER_NAME } from '../harness/event.js'
+import { type McpSession, mcpSession } from '../harness/mcp-session.js'
+import { INSTRUCTIONS, TOOLS } from './definitions.js'
+import { linkTo } from './link.js'
+import { HANDLERS, type Surroundings } from './tools.js'
+
+export interface McpOptions extends Pick<Surroundings, 'allowedRanges'> {
+  readonly home: Home
+  readonly profile?: string
+}
+
+function warn(thrown: unknown): void {
+  console.error(`signalbox mcp: ${causeOf(thrown)}`)
+}
+
+async function runTool(name: unknown, input: unknown, surroundings: Surroundings): Promise<Reply> {
+  const tool = TOOLS.find((known) => known.name === name)
+  const names = TOOLS.map((known) => known.name).join(', ')
+  if (!tool) return refusal('not_found', 'There is no such tool.', `Call one of: ${names}.`)
+  try {
+    return { ok: true, ...(await HANDLERS[tool.name](input ?? {}, surroundings)) }
+  } catch (thrown) {
+    if (thrown instanceof Refused) return thrown.refusal
+    warn(thrown)
+    return refusal('internal', 'The Signalbox MCP server failed.', 'Ask your user to run: signalbox doctor')
+  }
+}
+
+/** There is no `structuredContent`: some harnesses would show the model that instead, without our quoting. */
+function resultOf(reply: Reply): CallToolResult {
+  return { content: [{ type: 'text', text: quoteJson(reply) }], isError: !reply.ok }
+}
+
+function createServer(
+  session: McpSession,
+  introduce: (client?: string) => void,
+  { home, allowedRanges }: McpOptions,
+): Server {
+  const server = new Server(
+    { name: SERVER_NAME, version: VERSION },
+    { capabilities: { tools: {} }, instructions: INSTRUCTIONS },
+  )
+  server.oninitialized = () => introduce(server.getClientVersion()?.name)
+  server.setRequestHandler('tools/list', (_request, context) => {
+    // Newer clients have no handshake, and this is the first that is heard of them.
+    introduce(clientName(server, context))
+    return { tools: TOOLS }
+  })
+  // The SDK would answer some malformed arguments for a registered handler by itself, unseen by the breaker.
+  server.fallbackRequestHandler = async ({ method, params }, context) => {
+    if (method !== 'tools/call') throw new ProtocolError(ProtocolErrorCode.MethodNotFound, 'Method not found')
+    const { _meta, signal } = context.mcpReq
+    const link = linkTo(home, () => session.idFor(clientName(server, context), _meta), signal)
+    return resultOf(await runTool(params?.name, params?.arguments, { link, allowedRanges }))
+  }
+  return server
+}
+
+function clientName(server: Server, { mcpReq }: ServerContext): string | undefined {
+  const envelope: Readonly<Record<string, unknown>> = mcpReq.envelope ?? {}
+  const client = envelope[CLIENT_INFO_META_KEY] ?? server.getClientVersion()
+  return isObject(client) && typeof client.name === 'string' ? client.name : undefined
+}
+
+/** Serves MCP on standard input and output until the client has gone. */
+export async function serveMcp(options: McpOptions): Promise<void> {
+  const session = mcpSession(options.home, options.profile)
+  let introduced: Promise<void> | undefined
+  const introduce = (client?: string): void => {
+    introduced ??= session.introduce(client).catch(warn)
+  }
+  const transport = new StdioServerTransport()
+  const serving = serveStdio(() => createServer(session, introduce, options), { transport, onerror: warn })
+  await new Promise<unknown>((resolve) => {
+    const { onclose } = transport
+    transport.onclose = () => resolve(onclose?.())
+    process.once('SIGTERM', resolve).once('SIGINT', resolve)
+  })
+  await serving.close()
+  // Leaving before the box has heard of the session would leave it listed.
+  await Promise.race([introduced, sleep(SECOND)])
+  await session.leave()
+}
