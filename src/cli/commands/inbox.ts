@@ -1,0 +1,29 @@
+import { type Command, Option } from 'commander'
+import type { Inbox, Page } from '../../client/replies.js'
+import { LIMITS } from '../../core/limits.js'
+import { ask } from '../connect.js'
+import { messageLine, words } from '../lines.js'
+import { integer } from '../options.js'
+import { print } from '../output.js'
+
+async function showSent(command: Command): Promise<void> {
+  const sent = await ask<Page>({ path: '/v1/sent' })
+  const lines = sent.messages.map((message) => words(message.delivery?.state.padEnd(9), messageLine(message)))
+  print(command, sent, lines.length > 0 ? lines.reverse() : 'You have sent nothing.')
+}
+
+export function register(program: Command): void {
+  program
+    .command('inbox')
+    .description('read your new mail')
+    .option('--wait <seconds>', 'wait this long for some', integer(0, LIMITS.waitSeconds))
+    .option('--after <cursor>', 'replay mail after this cursor, read or not; 0 for all')
+    .addOption(new Option('--sent', 'show what became of your own messages').conflicts(['wait', 'after']))
+    .action(async ({ sent, ...query }: { sent?: boolean; wait?: number; after?: string }, command: Command) => {
+      if (sent) return showSent(command)
+      const inbox = await ask<Inbox>({ path: '/v1/inbox', query })
+      const lines = inbox.messages.map(messageLine)
+      if (inbox.more) lines.push(`There is more: signalbox inbox --after ${inbox.cursor}`)
+      print(command, inbox, lines.length > 0 ? lines : 'No new mail.')
+    })
+}

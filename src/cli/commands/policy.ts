@@ -1,0 +1,134 @@
+import type { Command } from 'commander'
+import { loadConfig } from '../../box/config-file.js'
+import type { Peer, Peers } from '../../client/replies.js'
+import { call } from '../../client/transport.js'
+import { parseConfig } from '../../core/config/parse.js'
+import type { PolicyDocument } from '../../core/config/policy.js'
+import { homeAt } from '../../core/home.js'
+import { compilePolicy, type Party, type Policy } from '../../core/policy.js'
+import { unwrap } from '../../core/refusal.js'
+import { denial, partyName, teamDenial } from '../../core/route.js'
+import { parseSelector } from '../../core/selector.js'
+import { existingTarget } from '../connect.js'
+import { readText } from '../files.js'
+import { print, table } from '../output.js'
+
+interface Options {
+  readonly config?: string
+  readonly fromUser?: string
+  readonly fromHost?: string
+  readonly toUser?: string
+  readonly toHost?: string
+  readonly explicit?: boolean
+}
+
+/** A policy, where it came from, and the sessions that are live under it. */
+interface Scene {
+  readonly policy: Policy
+  readonly source: string
+  readonly peers: readonly Peer[]
+}
+
+const compile = ({ teams, policy }: PolicyDocument): Policy => compilePolicy({ teams, policy })
+
+async function fromFile(named?: string): Promise<Scene> {
+  const source = named ?? homeAt().config
+  const config = named ? parseConfig(await readText(named), named) : await loadConfig(source)
+  return { policy: compile(config), source, peers: [] }
+}
+
+/** The policy in force, or with no local box running the one that it would start with. */
+async function fromBox(): Promise<Scene> {
+  const target = existingTarget()
+  const reply = await call<PolicyDocument>(target, { path: '/v1/policy' })
+  if (!reply.ok && 'socketPath' in target) return fromFile()
+  const policy = compile(unwrap(reply))
+  return { policy, source: 'the running box', peers: unwrap(await call<Peers>(target, { path: '/v1/peers' })).peers }
+}
+
+function partyOfPeer({ agent, user, host }: Peer): Party {
+  return { type: 'session', name: agent.profile, user, host }
+}
+
+function partyNamed(address: string, peers: readonly Peer[], given: Pick<Party, 'user' | 'host'>): Party {
+  const { prefix, pattern: name } = parseSelector(address)
+  const live = peers.find(({ agent }) => [agent.id, agent.handle, agent.profile].includes(address))
+  let party: Party = live ? partyOfPeer(live) : { type: 'session', name: address }
+  if (prefix === 'user' || prefix === 'person') party = { type: 'person', name, user: name }
+  if (prefix === 'agent') party = { type: 'agent', name }
+  if (prefix === 'host') party = { ...party, host: name }
+  return { ...party, user: given.user ?? party.user, host: given.host ?? party.host }
+}
+
+function partyLine(party: Party, policy: Policy): string {
+  const teams = Object.keys(policy.document.teams).filter((team) => policy.inTeam(team, party))
+  return [
+    `${partyName(party)} (${party.type})`,
+    party.type !== 'person' && (party.user ? `for user ${party.user}` : 'for no known user'),
+    party.host ? `on host ${party.host}` : 'on no known host',
+    teams.length > 0 && `in ${teams.map((team) => `team:${team}`).join(' ')}`,
+  ]
+    .filter(Boolean)
+    .join(', ')
+}
+
+function explain(command: Command, { policy, source, peers }: Scene, ends: [string, string], options: Options): void {
+  const from = partyNamed(ends[0], peers, { user: options.fromUser, host: options.fromHost })
+  const to = partyNamed(ends[1], peers, { user: options.toUser, host: options.toHost })
+  const known = peers.map(partyOfPeer)
+  const team = ends[1].replace(/^team:/, '')
+  if (policy.team(team)) {
+    const refused = teamDenial(policy, from, team, known)
+    print(command, { ...refused, verdict: 'deny' }, `deny: ${refused.message} ${refused.remediate}`)
+    return
+  }
+  const input = { from, to, explicit: options.explicit }
+  const { verdict, rule } = policy.evaluate(input)
+  const matched = rule === undefined ? undefined : policy.document.policy.rules[rule]
+  const refused = verdict === 'deny' ? denial(policy, input, known) : undefined
+  const fallback = options.explicit ? 'this call needs one' : `the default is ${verdict}`
+  const rows = [
+    ['Verdict', verdict],
+    [
+      'Because',
+      rule === undefined ? `no rule matches, and ${fallback}` : `rule ${rule + 1}: ${JSON.stringify(matched)}`,
+    ],
+    ...(refused ? [['Instead', refused.remediate]] : []),
+    ['From', partyLine(from, policy)],
+    ['To', partyLine(to, policy)],
+    ['Policy', `${policy.digest.slice(0, 12)}, from ${source}`],
+  ]
+  print(command, { ...refused, verdict, rule, matched, from, to, digest: policy.digest, source }, table(rows))
+}
+
+async function check(
+  from: string | undefined,
+  to: string | undefined,
+  options: Options,
+  command: Command,
+): Promise<void> {
+  if (from === undefined) {
+    const { policy, source } = await fromFile(options.config)
+    const rules = policy.document.policy.rules.length
+    return print(command, { source, digest: policy.digest, rules }, `${source} is valid. Rules: ${rules}.`)
+  }
+  if (to === undefined) command.error("error: missing required argument 'to'")
+  explain(command, await (options.config ? fromFile(options.config) : fromBox()), [from, to], options)
+}
+
+export function register(program: Command): void {
+  program
+    .command('policy')
+    .description('work with the access policy')
+    .command('check')
+    .description('explain whether one party may reach another; with neither, check signalbox.yaml')
+    .argument('[from]', 'a profile, a live handle, agent:NAME or user:NAME')
+    .argument('[to]', 'the same, or a team')
+    .option('--config <file>', 'use this file, not the policy in force')
+    .option('--from-user <name>', 'the user that the sender acts for')
+    .option('--from-host <name>', "the sender's host")
+    .option('--to-user <name>', 'the user that the recipient acts for')
+    .option('--to-host <name>', "the recipient's host")
+    .option('--explicit', 'as for a call that only a rule can allow, never the default')
+    .action(check)
+}

@@ -1,0 +1,26 @@
+import { buffer } from 'node:stream/consumers'
+import type { Command } from 'commander'
+import type { Sent } from '../../client/replies.js'
+import { decodeSavedText } from '../../core/saved-text.js'
+import { ask } from '../connect.js'
+import { sentLine } from '../lines.js'
+import { print } from '../output.js'
+
+async function textOf(words: readonly string[]): Promise<string> {
+  const text = words.join(' ')
+  return text === '-' ? decodeSavedText(await buffer(process.stdin), 'Standard input').replace(/\r?\n$/, '') : text
+}
+
+export function register(program: Command): void {
+  program
+    .command('send')
+    .description('send a message to an agent or a person')
+    .argument('<to>', 'a handle, an id or user:NAME')
+    .argument('<text...>', 'the message, or - to read it from standard input')
+    .option('--reply-to <id>', 'the message that this answers')
+    .option('--id <id>', "the message's id, so that sending it again stores it once")
+    .action(async (to: string, words: string[], options: { replyTo?: string; id?: string }, command: Command) => {
+      const sent = await ask<Sent>({ path: '/v1/dm', body: { to, text: await textOf(words), ...options } })
+      print(command, sent, sentLine(sent))
+    })
+}
