@@ -4,21 +4,12 @@ import { clean } from '../core/clean.js'
 import type { IssuerConfig } from '../core/config/gateway.js'
 import { HOUR, LIMITS, SECOND } from '../core/limits.js'
 import { Refused, refusal, refuse } from '../core/refusal.js'
+import { discoveryUrl } from './a2a/card.js'
 import { Cached } from './cached.js'
-
-export interface SignedIn {
-  readonly user: string
-  readonly expiresAt: number
-}
 
 const FETCH_MS = 5 * SECOND
 const CLOCK_SKEW_SECONDS = 5
 const discoverySchema = z.object({ issuer: z.string(), jwks_uri: z.url() })
-
-export const discoveryUrl = ({ issuer }: IssuerConfig): string =>
-  `${issuer.replace(/\/$/, '')}/.well-known/openid-configuration`
-
-export const looksLikeJwt = (token: string): boolean => /^eyJ[\w-]*\.[\w-]*\.[\w-]*$/.test(token)
 
 function rejected(why: string): never {
   return refuse(
@@ -31,7 +22,7 @@ function rejected(why: string): never {
 async function keysOf(config: IssuerConfig): Promise<JWTVerifyGetKey> {
   let url = config.jwksUrl
   if (!url) {
-    const response = await fetch(discoveryUrl(config), { signal: AbortSignal.timeout(FETCH_MS) })
+    const response = await fetch(discoveryUrl(config.issuer), { signal: AbortSignal.timeout(FETCH_MS) })
     const { issuer, jwks_uri } = discoverySchema.parse(await response.json())
     if (issuer !== config.issuer) throw new Error(`${config.issuer} calls itself ${issuer}`)
     url = jwks_uri
@@ -59,7 +50,8 @@ export class Issuers {
     }))
   }
 
-  async signIn(jwt: string): Promise<SignedIn> {
+  /** Gives the user's name. */
+  async signIn(jwt: string): Promise<string> {
     try {
       const { iss, aud } = decodeJwt(jwt)
       const known = this.trusted.filter(({ config }) => config.issuer === iss)
@@ -70,7 +62,7 @@ export class Issuers {
       const { issuer, audience } = config
       const checks = { issuer, audience, requiredClaims: ['exp'], clockTolerance: CLOCK_SKEW_SECONDS }
       const { payload } = await jwtVerify(jwt, await keys.get(), checks)
-      return { user: `${config.name}/${userIn(payload, config)}`, expiresAt: (payload.exp ?? 0) * SECOND }
+      return `${config.name}:${userIn(payload, config)}`
     } catch (thrown) {
       if (thrown instanceof Refused) throw thrown
       if (blamesToken(thrown)) rejected(thrown.message)
@@ -88,5 +80,6 @@ function userIn(payload: JWTPayload, { userClaim }: IssuerConfig): string {
     return rejected(`its "${userClaim}" claim names no user`)
   }
   if (userClaim === 'email' && `${payload.email_verified}` === 'false') rejected('its email address is not verified')
-  return user
+  // A star in a policy rule stops at a slash.
+  return user.replace(/[%/]/g, encodeURIComponent)
 }

@@ -76,7 +76,7 @@ const agentSchema = z
 export type AgentConfig = z.infer<typeof agentSchema>
 
 const issuerSchema = z.strictObject({
-  /** Its users are named `<name>/<claim>`, which no token's user can be. */
+  /** Its users are named `<name>:<claim>`, which no token's user can be. */
   name: segment.refine((name) => name !== 'signalbox', 'is taken by the token scheme').default('oidc'),
   issuer: url,
   audience: z.string().min(1),
@@ -103,7 +103,7 @@ export const gatewayKeys = {
       maxRequestBytes: count.default(4 * 2 ** 20),
       maxResponseBytes: count.default(16 * 2 ** 20),
       heartbeatSeconds: seconds.default(15),
-      keepDays: count.default(30),
+      keepDays: z.number().positive().default(30),
       maxProcesses: count.default(64),
       maxProcessesPerUser: count.default(16),
       idleSeconds: seconds.default(300),

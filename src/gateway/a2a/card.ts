@@ -98,8 +98,10 @@ export interface Deployment {
   /** Such as `https://box.example/agents/echo`. */
   readonly base: string
   readonly isPublic: boolean
-  readonly issuers: readonly { readonly name: string; readonly discoveryUrl: string }[]
+  readonly issuers: readonly { readonly name: string; readonly issuer: string }[]
 }
+
+export const discoveryUrl = (issuer: string): string => `${issuer.replace(/\/$/, '')}/.well-known/openid-configuration`
 
 export function writeCard(card: Card, version: Version, { base, isPublic, issuers }: Deployment): object {
   const url = `${base}/a2a`
@@ -113,11 +115,11 @@ export function writeCard(card: Card, version: Version, { base, isPublic, issuer
   }
   const schemes = [
     { name: 'signalbox', type: 'http', key: 'httpAuthSecurityScheme', scheme: { scheme: 'Bearer' } },
-    ...issuers.map(({ name, discoveryUrl }) => ({
+    ...issuers.map(({ name, issuer }) => ({
       name,
       type: 'openIdConnect',
       key: 'openIdConnectSecurityScheme',
-      scheme: { openIdConnectUrl: discoveryUrl },
+      scheme: { openIdConnectUrl: discoveryUrl(issuer) },
     })),
   ]
   const required = isPublic ? [] : schemes.map(({ name }) => name)

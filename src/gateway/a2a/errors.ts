@@ -8,7 +8,7 @@ const REASONS = {
   INVALID_REQUEST: [-32600, 400, 'INVALID_ARGUMENT', 'incomplete_input'],
   METHOD_NOT_FOUND: [-32601, 404, 'NOT_FOUND', 'not_found'],
   INVALID_PARAMS: [-32602, 400, 'INVALID_ARGUMENT', 'incomplete_input'],
-  INTERNAL_ERROR: [-32603, 500, 'INTERNAL', 'internal'],
+  INTERNAL_ERROR: [-32603, 500, 'INTERNAL', 'unavailable'],
   AGENT_UNAVAILABLE: [-32603, 503, 'UNAVAILABLE', 'unavailable'],
   AGENT_TIMED_OUT: [-32603, 504, 'DEADLINE_EXCEEDED', 'unavailable'],
   TASK_NOT_FOUND: [-32001, 404, 'NOT_FOUND', 'not_found'],

@@ -1,5 +1,5 @@
-import { httpStatus, type Refusal, type RefusalKind } from '../../core/refusal.js'
-import { type A2aError, ERROR_INFO } from '../a2a/errors.js'
+import { httpStatus, type Refusal, type RefusalKind, Refused } from '../../core/refusal.js'
+import { A2aError, ERROR_INFO } from '../a2a/errors.js'
 
 /** Whatever went wrong, in the terms that every wire needs. */
 export interface Failure {
@@ -33,12 +33,12 @@ const STATUS_NAMES: Record<RefusalKind, string> = {
 const REFUSED = -32000
 const CODES: Partial<Record<RefusalKind, number>> = { too_large: -32600, incomplete_input: -32602, internal: -32603 }
 
-export function failureOfError({ code, message, httpStatus, statusName, reason, data }: A2aError): Failure {
+function failureOfError({ code, message, httpStatus, statusName, reason, data }: A2aError): Failure {
   const info = { '@type': ERROR_INFO, reason, domain: 'a2a-protocol.org' }
   return { code, message, httpStatus, statusName, isProtocol: true, info, data }
 }
 
-export function failureOfRefusal({ error, message, remediate, retryAfterSeconds, inner }: Refusal): Failure {
+function failureOfRefusal({ error, message, remediate, retryAfterSeconds, inner }: Refusal): Failure {
   const metadata = { error, remediate, inner: inner?.error }
   return {
     code: CODES[error] ?? REFUSED,
@@ -50,6 +50,16 @@ export function failureOfRefusal({ error, message, remediate, retryAfterSeconds,
     retryAfterSeconds,
   }
 }
+
+/** Undefined for what is neither a refusal nor an error of the protocol, and so is a fault of ours. */
+export function failureOf(thrown: unknown): Failure | undefined {
+  if (thrown instanceof A2aError) return failureOfError(thrown)
+  return thrown instanceof Refused ? failureOfRefusal(thrown.refusal) : undefined
+}
+
+export const OUR_FAULT = failureOfError(
+  new A2aError('INTERNAL_ERROR', "The gateway failed. The box's log has the cause."),
+)
 
 /** The list of typed details that 1.0 wants: the agent's own, after ours unless it names a reason itself. */
 export function detailsOf({ info, data }: Failure): unknown[] {

@@ -1,4 +1,5 @@
-import type { IncomingHttpHeaders } from 'node:http'
+import type { IncomingHttpHeaders, IncomingMessage } from 'node:http'
+import { Refused, refusal } from '../../core/refusal.js'
 import { fail } from '../a2a/errors.js'
 import { parseJson } from '../a2a/json.js'
 import type { Operation, ParamsOf, Version } from '../a2a/operations.js'
@@ -9,7 +10,8 @@ export interface Arrival {
   readonly method: string
   readonly headers: IncomingHttpHeaders
   readonly query: URLSearchParams
-  readonly body: Uint8Array | undefined
+  /** A refusal if it is too long to read. */
+  readonly body: Uint8Array | Refused
 }
 
 export type Asked = { [O in Operation]: { readonly operation: O; readonly params: ParamsOf<O> } }[Operation]
@@ -32,7 +34,32 @@ export function versionAsked({ headers, query }: Pick<Arrival, 'headers' | 'quer
   return named === '' ? '0.3' : (/^(\d+\.\d+)(\.\d+)?$/.exec(named)?.[1] ?? named.slice(0, 20))
 }
 
+/** What follows the cap is thrown away as it comes, so that the caller can finish sending and read the refusal. */
+export function arrivalOf(request: IncomingMessage, maxBytes: number): Promise<Arrival> {
+  const { method = 'GET', headers, url = '' } = request
+  const query = new URLSearchParams(url.includes('?') ? url.slice(url.indexOf('?')) : '')
+  return new Promise((resolve, reject) => {
+    const chunks: Buffer[] = []
+    let bytes = 0
+    const refuseLength = (): void => {
+      const message = `The request is longer than ${maxBytes} bytes.`
+      request.removeAllListeners('data').resume()
+      resolve({ method, headers, query, body: new Refused(refusal('too_large', message, 'Send a large file by URL.')) })
+    }
+    if (Number(headers['content-length']) > maxBytes) return refuseLength()
+    request.on('data', (chunk: Buffer) => {
+      bytes += chunk.length
+      if (bytes > maxBytes) refuseLength()
+      else chunks.push(chunk)
+    })
+    request
+      .on('end', () => resolve({ method, headers, query, body: Buffer.concat(chunks.splice(0)) }))
+      .on('error', reject)
+  })
+}
+
 export function jsonBody({ headers, body }: Arrival): unknown {
+  if (body instanceof Refused) throw body
   // A web page can post any other type to a box on loopback without the browser asking first.
   if (!/^application\/(a2a\+)?json\s*(;|$)/i.test(headers['content-type'] ?? '')) {
     fail('CONTENT_TYPE_NOT_SUPPORTED', 'Send the request as application/json.')

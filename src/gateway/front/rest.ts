@@ -40,7 +40,8 @@ export class Rest implements Binding {
     if (asked !== this.version) {
       fail('VERSION_NOT_SUPPORTED', `A2A ${asked} is not served on HTTP+JSON. Send the header A2A-Version: 1.0.`)
     }
-    const given = arrival.body?.length ? jsonBody(arrival) : Object.fromEntries(arrival.query)
+    const isEmpty = arrival.body instanceof Uint8Array && arrival.body.length === 0
+    const given = isEmpty ? Object.fromEntries(arrival.query) : jsonBody(arrival)
     if (!isObject(given)) return fail('INVALID_PARAMS', 'The request must be a JSON object.')
     // The path alone names the task, however the body spells its own ids.
     const { task_id: _, ...params } = given

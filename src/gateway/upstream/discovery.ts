@@ -78,7 +78,7 @@ export async function discover(place: Place, link: Link): Promise<Discovery> {
     const credentials = origin === own.origin ? await link.headers() : {}
     const headers = { ...credentials, accept: 'application/json', 'a2a-version': '1.0' }
     const outgoing = { origin, path: pathname + search, method: 'GET', headers }
-    const { status, text } = await exchange(link.dispatcher, outgoing, bounds)
+    const { status, text } = await exchange(await link.dispatcher(), outgoing, bounds)
     tried.push(`${origin}${pathname} gave ${status}`)
     refused ||= status === 401 || status === 403
     if (status !== 200) continue

@@ -28,6 +28,7 @@ export class HttpUpstream implements Upstream {
     private readonly discovery: () => Promise<Discovery>,
     private readonly link: Link,
     private readonly bounds: Bounds,
+    private readonly headersOf = (call: UpstreamCall): UpstreamCall['headers'] => call.headers,
   ) {}
 
   async card(): Promise<Card> {
@@ -61,7 +62,7 @@ export class HttpUpstream implements Upstream {
     return this.listen('subscribe', { id }, call)
   }
 
-  private readonly whole: Transport = (outgoing) => exchange(this.link.dispatcher, outgoing, this.bounds)
+  private readonly whole: Transport = async (outgoing) => exchange(await this.link.dispatcher(), outgoing, this.bounds)
 
   private async ask<T>(
     operation: Forwarded,
@@ -108,7 +109,7 @@ export class HttpUpstream implements Upstream {
   private async open(outgoing: Outgoing, signal: AbortSignal): Promise<Answer> {
     outgoing.headers.accept = 'text/event-stream'
     const options = { ...outgoing, signal, bodyTimeout: this.bounds.timeoutMs, highWaterMark: 16 * 1024 }
-    const { statusCode: status, headers, body } = await this.link.dispatcher.request(options)
+    const { statusCode: status, headers, body } = await (await this.link.dispatcher()).request(options)
     if (status === 200 && isEventStream(headers)) return { status, headers, text: '', body }
     const chunks: Buffer[] = []
     let bytes = 0
@@ -135,7 +136,11 @@ export class HttpUpstream implements Upstream {
     const { version, extensionsHeader } = WIRES[endpoint.wire]
     const [path = '/', fallback] = endpoint.paths
     const { method, path: target, body } = write(endpoint, path, operation, params)
-    const headers: Record<string, string> = { ...(await this.link.headers()), ...call.headers, 'a2a-version': version }
+    const headers: Record<string, string> = {
+      ...(await this.link.headers()),
+      ...this.headersOf(call),
+      'a2a-version': version,
+    }
     // On HTTP+JSON too: servers of 1.0.0 know no other type, and later ones still take it.
     headers.accept = 'application/json'
     if (body) headers['content-type'] = 'application/json'

@@ -1,4 +1,4 @@
-import { Agent, type Dispatcher } from 'undici'
+import type { Dispatcher } from 'undici'
 import { z } from 'zod'
 import type { AgentConfig } from '../../core/config/gateway.js'
 import { MINUTE, SECOND } from '../../core/limits.js'
@@ -18,7 +18,7 @@ const tokenSchema = z.object({ access_token: z.string().min(1), expires_in: z.co
  * or session. Each agent has its own connections, so a stalled one holds up no other.
  */
 export class Link {
-  private pool: Agent | undefined
+  private pool: Dispatcher | undefined
   private readonly granted = new Cached(
     () => this.grant(),
     ({ lifeMs }) => lifeMs,
@@ -34,7 +34,10 @@ export class Link {
     readonly secrets: Secrets,
   ) {}
 
-  get dispatcher(): Dispatcher {
+  async dispatcher(): Promise<Dispatcher> {
+    if (this.pool) return this.pool
+    // Loaded late: a box with no agents starts sooner without it.
+    const { Agent } = await import('undici')
     const { cert, key, ca } = this.credentials.tls ?? {}
     this.pool ??= new Agent({
       // Each call has a deadline of its own.
@@ -62,6 +65,10 @@ export class Link {
   /** Calls in flight finish first. */
   close(): void {
     this.pool?.close().catch(() => {})
+  }
+
+  destroy(): void {
+    this.pool?.destroy().catch(() => {})
   }
 
   private async readHeaders(): Promise<Record<string, string>> {
@@ -92,7 +99,7 @@ export class Link {
     const outgoing = { origin, path: pathname + search, method: 'POST', headers, body: form.toString() }
     let problem: string
     try {
-      const { status, text } = await exchange(this.dispatcher, outgoing, TOKEN_BOUNDS)
+      const { status, text } = await exchange(await this.dispatcher(), outgoing, TOKEN_BOUNDS)
       const grant = status === 200 ? tokenSchema.safeParse(JSON.parse(text)).data : undefined
       if (grant) return { token: this.secrets.remember(grant.access_token), lifeMs: grant.expires_in * 0.8 * SECOND }
       problem = `answered HTTP ${status} with no token`

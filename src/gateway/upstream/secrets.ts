@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs'
 import { resolve } from 'node:path'
-import type { SecretSource } from '../../core/config/gateway.js'
+import type { AgentConfig, SecretSource } from '../../core/config/gateway.js'
 import { causeOf } from '../../core/refusal.js'
 import { decodeSavedText } from '../../core/saved-text.js'
 import { fail } from '../a2a/errors.js'
@@ -23,6 +23,19 @@ export class Secrets {
     } catch (thrown) {
       return fail('AGENT_UNAVAILABLE', "The gateway cannot read this agent's credentials.", causeOf(thrown))
     }
+  }
+
+  /** Why each of an agent's secrets that cannot be read cannot. */
+  missing({ headers, oauth, tls, env }: AgentConfig): string[] {
+    const values = [headers, oauth, tls, env].flatMap((block) => Object.values(block ?? {}))
+    return values.flatMap((value) => {
+      try {
+        if (typeof value === 'object') this.read(value)
+        return []
+      } catch (thrown) {
+        return [causeOf((thrown as Error).cause)]
+      }
+    })
   }
 
   remember(value: string): string {

@@ -1,3 +1,4 @@
+import { type Caller, THE_BOX } from '../../guard/caller.js'
 import type { Card } from '../a2a/card.js'
 import type { SendParams, SendResult, Task, TaskParams } from '../a2a/model.js'
 import type { Events } from '../a2a/operations.js'
@@ -5,6 +6,7 @@ import type { Events } from '../a2a/operations.js'
 /** The gateway's unit of isolation: one user's one conversation with one agent. */
 export interface HostedSession {
   readonly id: string
+  /** `user:NAME`; or `agent:NAME`, `session:ID` or `anonymous:ID` where no person is behind the call. */
   readonly user: string
   readonly agent: string
   /** The caller's own label for the conversation. */
@@ -15,6 +17,8 @@ export interface HostedSession {
 
 export interface UpstreamCall {
   readonly session: HostedSession
+  /** The box itself when it follows a task in the background. */
+  readonly caller: Caller
   /** What the gateway tells the agent about this call. None of it comes from the caller's headers. */
   readonly headers: Readonly<Record<string, string>>
   readonly extensions: readonly string[]
@@ -23,6 +27,14 @@ export interface UpstreamCall {
   /** Ends a stream, without an error, when nobody listens any more. */
   readonly signal?: AbortSignal | undefined
 }
+
+export const boxCall = (session: HostedSession): UpstreamCall => ({
+  session,
+  caller: THE_BOX,
+  headers: {},
+  extensions: [],
+  activated: [],
+})
 
 /**
  * An agent as the gateway calls it. Ids are the agent's own, ownership has been checked, and it must answer in

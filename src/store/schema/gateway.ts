@@ -47,6 +47,7 @@ export interface GatewayCallRow extends SessionKey {
   chain: string
   /** The user's name as the policy knows it. */
   acts_for: string | null
+  replica: string
   task_id: string | null
   /** Null while the call runs, and for ever if the box died during it. */
   outcome: string | null
@@ -116,6 +117,7 @@ export const gateway: Migration = {
       chain text not null,
       ${SESSION_KEY},
       acts_for text,
+      replica text not null,
       task_id text,
       outcome text,
       started_at ${integer} not null,

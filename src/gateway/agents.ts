@@ -1,0 +1,148 @@
+import type { Conduct } from '../conduct/echo.js'
+import { gatewayConduct } from '../conduct/gateway-agent.js'
+import type { AgentConfig } from '../core/config/gateway.js'
+import type { Config } from '../core/config/index.js'
+import { MINUTE, SECOND } from '../core/limits.js'
+import type { Party } from '../core/policy.js'
+import { causeOf } from '../core/refusal.js'
+import { Cached } from './cached.js'
+import { CommandUpstream } from './hosted/command-upstream.js'
+import type { Processes } from './hosted/processes.js'
+import type { Surroundings } from './surroundings.js'
+import { type Discovery, discover } from './upstream/discovery.js'
+import { HttpUpstream } from './upstream/http-upstream.js'
+import { Link } from './upstream/link.js'
+import { Secrets } from './upstream/secrets.js'
+import type { Upstream } from './upstream/upstream.js'
+
+export interface ServedAgent {
+  /** What its tasks and hosted sessions are filed under. It holds no spaces. */
+  readonly name: string
+  readonly upstream: Upstream
+  readonly party: Party
+  /** Only an `allow` rule admits a caller, never the policy's default. */
+  readonly needsRule?: boolean
+  /** The rest is for agents in signalbox.yaml. */
+  readonly config?: AgentConfig
+  readonly conduct?: Conduct | undefined
+  readonly link?: Link
+}
+
+/** A source of agents that signalbox.yaml does not name. It must also find each by its `name`. */
+export interface Directory {
+  find(name: string): Promise<ServedAgent | undefined>
+}
+
+export interface Registered extends ServedAgent {
+  readonly config: AgentConfig
+  /** Fails if the agent shows no card now or, for a command, if its last start failed. It starts nothing. */
+  check(): Promise<unknown>
+}
+
+/** The agents that this box serves. */
+export class Agents {
+  readonly directories: Directory[] = []
+  private registered = new Map<string, Registered & { readonly basis: string }>()
+  private adopted: Config | undefined
+  private fault: string | undefined
+
+  constructor(
+    private readonly around: Surroundings,
+    private readonly processes: Processes,
+  ) {}
+
+  /** Refuses a bad conduct declaration. Later, such a file leaves the last good list in force. */
+  start(): void {
+    this.adopt(this.around.services.config())
+  }
+
+  all(): Registered[] {
+    return [...this.inForce().values()]
+  }
+
+  get(name: string): Registered | undefined {
+    return this.inForce().get(name)
+  }
+
+  async find(name: string): Promise<ServedAgent | undefined> {
+    let found: ServedAgent | undefined = this.get(name)
+    for (const directory of this.directories) found ??= await directory.find(name)
+    return found
+  }
+
+  baseUrl(name: string): string {
+    return `${this.around.services.publicUrl()}/agents/${encodeURIComponent(name)}`
+  }
+
+  /** A missing secret stops only its own agent, so it is an alarm and no reason to refuse the file. */
+  alarms(): string[] {
+    const secrets = new Secrets(this.around.services.configDir)
+    const missing = this.all().flatMap(({ config }) =>
+      secrets.missing(config).map((cause) => `The agent ${config.name} lacks a secret: ${cause}.`),
+    )
+    return this.fault ? [this.fault, ...missing] : missing
+  }
+
+  private inForce(): ReadonlyMap<string, Registered> {
+    const { config, log } = this.around.services
+    try {
+      if (config() !== this.adopted) this.adopt(config())
+    } catch (thrown) {
+      this.fault = `The last good list of agents stays in force. ${causeOf(thrown)}`
+      log.error(this.fault)
+    }
+    return this.registered
+  }
+
+  /** An entry that has not changed keeps its connections and processes. */
+  private adopt(whole: Config): void {
+    const { agents: configs, gateway, register } = whole
+    this.adopted = whole
+    const before = this.registered
+    const entries = configs.map((config) => {
+      const basis = JSON.stringify([config, gateway.maxResponseBytes, config.conduct && register.enabled])
+      const known = before.get(config.name)
+      return [config.name, known?.basis === basis ? known : { ...this.serve(config), basis }] as const
+    })
+    this.registered = new Map(entries)
+    this.fault = undefined
+    for (const [name, agent] of before) if (this.get(name) !== agent) agent.link?.close()
+  }
+
+  private serve(config: AgentConfig): Registered {
+    const { services } = this.around
+    const { gateway, register, trustedProxies } = services.config()
+    const { name, url } = config
+    const place = {
+      endpoint: `${this.baseUrl(name)}/a2a`,
+      register: register.enabled ? services.publicUrl() : undefined,
+      trustedProxies,
+    }
+    const conduct = config.conduct && gatewayConduct(config.conduct, place)
+    const common = { name, party: { type: 'agent', name }, config, conduct } as const
+    if (!url) {
+      const upstream = new CommandUpstream(this.around, this.processes, config)
+      return { ...common, upstream, check: () => upstream.lastStart }
+    }
+    const link = new Link(config, new Secrets(services.configDir))
+    const bounds = { timeoutMs: config.timeoutSeconds * SECOND, maxBytes: gateway.maxResponseBytes }
+    let known: Discovery | undefined
+    const fresh = new Cached(
+      async () => {
+        known = await discover({ ...config, url }, link)
+        return known
+      },
+      () => MINUTE,
+    )
+    // Once there is a card, calls go by it while a newer one is fetched, and whether or not that works.
+    const discovery = (): Promise<Discovery> => {
+      const fetching = fresh.get()
+      return known ? Promise.resolve(known) : fetching
+    }
+    const check = (): Promise<Discovery> => {
+      fresh.forget()
+      return fresh.get()
+    }
+    return { ...common, link, check, upstream: new HttpUpstream(discovery, link, bounds) }
+  }
+}

@@ -1,0 +1,155 @@
+// The A2A door: it reads a request, says who sent it, and writes the answer. The verbs decide the rest.
+import type { IncomingMessage, ServerResponse } from 'node:http'
+import { sha256 } from '../../core/digest.js'
+import { Refused, refuse } from '../../core/refusal.js'
+import { anonymous } from '../../guard/caller.js'
+import type { Verb } from '../../guard/verb.js'
+import { type Card, writeCard } from '../a2a/card.js'
+import { extensionsIn } from '../a2a/extensions.js'
+import type { Version } from '../a2a/operations.js'
+import type { Gateway } from '../gateway.js'
+import type { SignedIn } from '../identity.js'
+import { hasPublicCard } from '../verbs/cards.js'
+import { asRefused, type Invocation } from '../verbs/invocation.js'
+import { JsonRpc } from './jsonrpc.js'
+import { type Arrival, type Asked, arrivalOf, type Binding, versionAsked } from './request.js'
+import { Responder } from './responder.js'
+import { Rest } from './rest.js'
+
+export interface Visit {
+  readonly request: IncomingMessage
+  readonly response: ServerResponse
+  readonly address: string | undefined
+  /** Gives a signal that fires when the caller has gone or the box is closing. */
+  readonly signal: () => AbortSignal
+}
+
+const PATH = /^\/agents\/([^/?]+)([^?]*)/
+const CARD_PATH = /^(\/a2a|\/rest)?(\/\.well-known\/agent(-card)?\.json|\/)?$/
+const CARD_SECONDS = 60
+
+function nameIn(segment: string): string {
+  try {
+    return decodeURIComponent(segment)
+  } catch {
+    return segment
+  }
+}
+
+/** One request under `/agents/{name}`. */
+class Exchange {
+  private readonly responder: Responder
+  private readonly binding: Binding
+  private readonly name: string
+  private readonly wantsCard: boolean
+
+  constructor(
+    private readonly gateway: Gateway,
+    private readonly visit: Visit,
+    private readonly arrival: Arrival,
+  ) {
+    const [, segment = '', path = ''] = PATH.exec(visit.request.url ?? '') ?? []
+    this.name = nameIn(segment)
+    this.wantsCard = ['GET', 'HEAD'].includes(arrival.method) && CARD_PATH.test(path) && !/^\/(a2a|rest)\/?$/.test(path)
+    const isRpc = !this.wantsCard && /^(\/a2a)?\/?$/.test(path)
+    this.binding = isRpc
+      ? new JsonRpc(arrival)
+      : new Rest(arrival, path.startsWith('/rest/') ? path.slice('/rest'.length) : '')
+    this.responder = new Responder(gateway.services, visit.response, this.binding)
+  }
+
+  async answer(): Promise<void> {
+    const { gateway, responder, binding } = this
+    try {
+      if (this.wantsCard) return this.sendCard(await this.run(gateway.verbs.card, () => ({})))
+      const { operation, params } = this.read()
+      // A request that cannot be read counts against the breaker of the commonest verb.
+      const result = await this.run(gateway.verbs[operation ?? 'send'] as Verb<unknown, { result: unknown }>, params)
+      await responder.result(
+        operation ?? 'send',
+        operation === 'extendedCard' ? this.written(result as Card, binding.version) : result,
+      )
+    } catch (thrown) {
+      responder.failure(thrown)
+    }
+  }
+
+  /** A fault in the request is kept for later, since signing in comes first. */
+  private read(): { operation?: Asked['operation']; params: () => unknown } {
+    try {
+      const { operation, params } = this.binding.read()
+      return { operation, params: () => params }
+    } catch (thrown) {
+      return {
+        params: () => {
+          throw thrown
+        },
+      }
+    }
+  }
+
+  private async run<Result>(verb: Verb<unknown, { result: Result }>, params: () => unknown): Promise<Result> {
+    const { gateway, visit } = this
+    let caller: SignedIn = anonymous(visit.address)
+    let input: unknown
+    try {
+      this.responder.echo = this.wantsCard ? undefined : gateway.agents.get(this.name)?.conduct?.activate(visit.request)
+      caller = await gateway.identities.signIn(visit.request.headers.authorization, visit.address)
+      const invocation = await this.invocation(caller, params)
+      caller = invocation.identity.caller
+      input = invocation
+    } catch (thrown) {
+      input = asRefused(thrown)
+      if (!(input instanceof Refused)) throw thrown
+    }
+    return gateway.run(verb, caller, input, visit.signal)
+  }
+
+  private async invocation(caller: SignedIn, params: () => unknown): Promise<Invocation> {
+    const { gateway, wantsCard, name } = this
+    const { headers } = this.arrival
+    const listed = gateway.agents.get(name)
+    const isOpen = listed && (wantsCard ? hasPublicCard(listed) : listed.config.public)
+    // Before any lookup, so that a stranger cannot tell which agents there are.
+    if (caller.role === 'anonymous' && !isOpen) {
+      refuse('unauthenticated', 'This agent needs a token.', 'Send the header "Authorization: Bearer TOKEN".')
+    }
+    const identity = await gateway.identities.resolve(caller, headers, wantsCard)
+    const agent = listed ?? (await gateway.find(name))
+    const { activated } = this.responder
+    return {
+      identity,
+      agent,
+      params: params(),
+      version: this.binding.version,
+      extensions: extensionsIn(headers),
+      activated,
+    }
+  }
+
+  private written(card: Card, version: Version): object {
+    const { agents, services } = this.gateway
+    const isPublic = agents.get(this.name)?.config.public ?? false
+    return writeCard(card, version, {
+      base: agents.baseUrl(this.name),
+      isPublic,
+      issuers: services.config().gateway.oidc,
+    })
+  }
+
+  private sendCard(card: Card): void {
+    const body = JSON.stringify(this.written(card, versionAsked(this.arrival).startsWith('0.') ? '0.3' : '1.0'))
+    const etag = `"${sha256(body).slice(0, 32)}"`
+    const listed = this.gateway.agents.get(this.name)
+    const sharing = listed && hasPublicCard(listed) ? 'public' : 'private'
+    const headers = { etag, vary: 'A2A-Version', 'cache-control': `${sharing}, max-age=${CARD_SECONDS}` }
+    const { response } = this.visit
+    if (this.arrival.headers['if-none-match']?.includes(etag)) response.writeHead(304, headers).end()
+    else response.writeHead(200, { ...headers, 'content-type': 'application/json' }).end(body)
+  }
+}
+
+export async function serveAgents(gateway: Gateway, visit: Visit): Promise<void> {
+  const arrival = await arrivalOf(visit.request, gateway.services.config().gateway.maxRequestBytes)
+  await new Exchange(gateway, visit, arrival).answer()
+}

@@ -1,0 +1,121 @@
+import type { AddressInfo } from 'node:net'
+import { HOUR, SECOND } from '../core/limits.js'
+import type { Party } from '../core/policy.js'
+import { refuse } from '../core/refusal.js'
+import type { Caller } from '../guard/caller.js'
+import { CONFIG_TOPIC, type Feature, type Job, type Services } from '../guard/feature.js'
+import type { Verb } from '../guard/verb.js'
+import type { Operation, ParamsOf, ResultOf } from './a2a/operations.js'
+import { Agents, type Directory, type ServedAgent } from './agents.js'
+import { Processes } from './hosted/processes.js'
+import { Identities, identityOf } from './identity.js'
+import { prune } from './records/prune.js'
+import { SessionBook } from './records/sessions.js'
+import { Surroundings, upkeep } from './surroundings.js'
+import { type A2aVerbs, a2aVerbs } from './verbs/index.js'
+import { thrownFor } from './verbs/invocation.js'
+import { type View, viewVerbs } from './views.js'
+import { Watchers } from './webhooks/watchers.js'
+
+const SWEEP_MS = 5 * SECOND
+
+export interface CallOptions {
+  /** How the policy sees the caller, where the caller's role and name do not say. */
+  readonly party?: Party
+  readonly signal?: AbortSignal
+}
+
+/** Serves A2A agents to many users, each in hosted sessions of their own. */
+export class Gateway {
+  readonly agents: Agents
+  readonly identities: Identities
+  readonly processes: Processes
+  readonly verbs: A2aVerbs
+  readonly views: Record<View, Verb>
+  readonly feature: Feature
+
+  constructor(
+    readonly services: Services,
+    listening: () => AddressInfo,
+  ) {
+    const around = new Surroundings(services, listening)
+    const processes = new Processes(around)
+    const agents = new Agents(around, processes)
+    const identities = new Identities(around, agents)
+    const watchers = new Watchers(around, agents)
+    this.processes = processes
+    this.agents = agents
+    this.identities = identities
+    this.verbs = a2aVerbs({ around, agents, identities, watchers, sessions: new SessionBook() })
+    this.views = viewVerbs(around, agents, processes)
+
+    const jobs: Job[] = [
+      ...processes.lease.jobs,
+      {
+        name: 'gateway processes',
+        everyMs: () => Math.min(SWEEP_MS, (services.config().gateway.idleSeconds * SECOND) / 2),
+        topics: [CONFIG_TOPIC],
+        run: async () => processes.sweep((name) => agents.get(name)?.config),
+      },
+      { name: 'gateway webhooks', everyMs: SWEEP_MS, run: () => watchers.adoptOrphans() },
+      { name: 'gateway pruning', everyMs: HOUR, run: (signal) => prune(around, signal) },
+    ]
+    this.feature = {
+      verbs: [...Object.values(this.verbs), ...Object.values(this.views), upkeep],
+      jobs,
+      async start() {
+        agents.start()
+        await around.start()
+        await processes.lease.renew()
+      },
+      async stop() {
+        watchers.stopAll()
+        await processes.stopAll('closing')
+        processes.peers.close()
+        for (const { link } of agents.all()) link?.destroy()
+        // If the database is away, the lease runs out by itself.
+        await processes.lease.release().catch(() => {})
+      },
+      status: async () => ({ agents: agents.all().length, alarms: agents.alarms() }),
+    }
+  }
+
+  /** Serves further agents, under the names that signalbox.yaml does not use. */
+  addDirectory(directory: Directory): void {
+    this.agents.directories.push(directory)
+  }
+
+  async find(name: string): Promise<ServedAgent> {
+    return (await this.agents.find(name)) ?? refuse('not_found', 'No agent has this name.', 'Check the URL.')
+  }
+
+  /** Runs an operation for a caller inside the box, as if it had come over A2A 1.0. Throws `A2aError` or `Refused`. */
+  async call<O extends Operation>(
+    caller: Caller,
+    name: string,
+    operation: O,
+    params: ParamsOf<O>,
+    options: CallOptions = {},
+  ): Promise<ResultOf<O>> {
+    const { party, signal } = options
+    const identity = { ...identityOf(caller), ...(party && { party }) }
+    const invocation = { identity, agent: await this.find(name), params, version: '1.0', extensions: [], activated: [] }
+    return this.run(
+      this.verbs[operation] as Verb<unknown, { result: ResultOf<O> }>,
+      caller,
+      invocation,
+      signal && (() => signal),
+    )
+  }
+
+  async run<Result>(
+    verb: Verb<unknown, { result: Result }>,
+    caller: Caller,
+    input: unknown,
+    signal?: () => AbortSignal,
+  ): Promise<Result> {
+    const reply = await this.services.pipeline.run(verb, caller, input, { signal })
+    if (reply.ok) return reply.result
+    throw thrownFor(reply)
+  }
+}

@@ -1,0 +1,67 @@
+// Which replica runs which hosted session, and the caps, decided under the one write lock.
+import type { Commit } from '../../ledger/commit.js'
+import type { HostedProcessRow } from '../../store/schema/gateway.js'
+import { type Sql, statement } from '../../store/sql.js'
+import { keyOf } from '../keys.js'
+import type { HostedSession } from '../upstream/upstream.js'
+
+export type Placed = HostedProcessRow & { readonly url: string }
+
+export interface Full {
+  readonly cap: 'maxProcessesPerUser' | 'maxProcesses'
+  /** Stopping any one of these makes room. */
+  readonly holders: readonly Placed[]
+}
+
+const LIVE = statement((db, p: { now: number }) =>
+  db
+    .selectFrom('hosted_processes')
+    .innerJoin('gateway_replicas', 'gateway_replicas.id', 'replica')
+    .selectAll('hosted_processes')
+    .select('url')
+    .where('expires_at', '>', p.now)
+    .orderBy('started_at'),
+)
+const ONE = statement((db, p: { session: string; now: number }) =>
+  db
+    .selectFrom('hosted_processes')
+    .innerJoin('gateway_replicas', 'gateway_replicas.id', 'replica')
+    .selectAll('hosted_processes')
+    .select('url')
+    .where('session', '=', p.session)
+    .where('expires_at', '>', p.now),
+)
+
+export const liveProcesses = (sql: Sql): Promise<Placed[]> => sql.all(LIVE, { now: Date.now() })
+export const placeOf = (sql: Sql, session: string): Promise<Placed | undefined> =>
+  sql.one(ONE, { session, now: Date.now() })
+
+export const isAnonymous = ({ user }: HostedSession): boolean => user.startsWith('anonymous:')
+
+/** Gives the session to this replica, unless another has it or a cap is reached. */
+export async function claim(
+  commit: Commit,
+  session: HostedSession,
+  replica: string,
+  boot: string,
+): Promise<{ owner?: Placed; full?: Full }> {
+  const live = await liveProcesses(commit)
+  const owner = live.find((placed) => placed.session === session.id)
+  if (owner && owner.replica !== replica) return { owner }
+  const account = isAnonymous(session) ? 'anonymous' : session.user
+  const all = live.filter((placed) => placed !== owner)
+  const own = all.filter((placed) => placed.account === account)
+  const caps = commit.config.gateway
+  if (own.length >= caps.maxProcessesPerUser) return { full: { cap: 'maxProcessesPerUser', holders: own } }
+  if (all.length >= caps.maxProcesses) return { full: { cap: 'maxProcesses', holders: all } }
+  const row = { session: session.id, ...keyOf(session), account, replica, boot, started_at: commit.now }
+  await commit.db.deleteFrom('hosted_processes').where('session', '=', session.id).execute()
+  await commit.insert('hosted_processes', [row])
+  commit.record({ kind: 'hosted.start', detail: { agent: session.agent, session: session.id, replica } })
+  return {}
+}
+
+export async function release(commit: Commit, session: HostedSession, boot: string, reason: string): Promise<void> {
+  await commit.db.deleteFrom('hosted_processes').where('session', '=', session.id).where('boot', '=', boot).execute()
+  commit.record({ kind: 'hosted.stop', detail: { agent: session.agent, session: session.id, reason } })
+}

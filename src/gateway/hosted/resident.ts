@@ -1,0 +1,109 @@
+import type { AgentConfig } from '../../core/config/gateway.js'
+import { newId } from '../../core/ids.js'
+import type { Card } from '../a2a/card.js'
+import { fail, failedWith } from '../a2a/errors.js'
+import { isRunning, type StreamEvent, statusOf } from '../a2a/model.js'
+import { advanceTask, taskIdOf } from '../records/tasks.js'
+import type { Surroundings } from '../surroundings.js'
+import { Translation } from '../translation.js'
+import type { HttpUpstream } from '../upstream/http-upstream.js'
+import { boxCall, type HostedSession } from '../upstream/upstream.js'
+import { type Launched, launch } from './launch.js'
+import { isAnonymous, release } from './placement.js'
+
+export type StopReason = 'idle' | 'evicted' | 'operator' | 'reconfigured' | 'closing' | 'lease lost' | 'exited'
+
+/** A hosted session on this replica, from the moment a call asks for it until its process has ended. */
+export class Resident {
+  readonly boot = newId()
+  /** Calls under way, those that wait for the start included. */
+  busy = 0
+  usedAt = performance.now()
+  /** Once set, it takes no more calls. */
+  stopping: StopReason | undefined
+  /** Resolves when another process may start for this session. */
+  readonly gone: Promise<void>
+  /** The process; or, where another replica turned out to have the session, the way to that. */
+  readonly upstream: Promise<HttpUpstream>
+  card: Card | undefined
+  launched: Promise<Launched> | undefined
+  /** Tasks that work on in the background, by the agent's own ids. */
+  private readonly tasks = new Set<string>()
+
+  /** @param place claims the session, or gives the way to the replica that has it */
+  constructor(
+    private readonly around: Surroundings,
+    readonly config: AgentConfig,
+    readonly session: HostedSession,
+    place: (resident: Resident) => Promise<HttpUpstream | undefined>,
+  ) {
+    this.upstream = place(this).then((elsewhere) => elsewhere ?? this.start())
+    this.gone = this.upstream.catch(() => {}).then(() => this.end())
+  }
+
+  /** Notes what an answer says of a task, so that a process at work is not taken for an idle one. */
+  saw(event: StreamEvent): void {
+    const [id, status] = [taskIdOf(event), statusOf(event)]
+    if (id && status) this.tasks[isRunning(status.state) ? 'add' : 'delete'](id)
+  }
+
+  /** Stops it unless a call or a task is running, and says whether it is gone. */
+  async stopIfIdle(reason: StopReason): Promise<boolean> {
+    if (!this.stopping && this.busy === 0) for (const id of [...this.tasks]) await this.check(id)
+    if (!this.stopping && (this.busy > 0 || this.tasks.size > 0)) return false
+    await this.stop(reason)
+    return true
+  }
+
+  async stop(reason: StopReason): Promise<void> {
+    this.stopping ??= reason
+    // Another replica may start this session at any moment, and two processes must not share its folder.
+    const graceMs = reason === 'lease lost' ? 0 : undefined
+    await this.launched?.then(
+      ({ process }) => process.stop(graceMs),
+      () => {},
+    )
+    await this.gone
+  }
+
+  private async start(): Promise<HttpUpstream> {
+    const identity = { sessionId: this.session.id, boot: this.boot, disposable: isAnonymous(this.session) }
+    const begin = async (): Promise<Launched> =>
+      this.stopping
+        ? fail('AGENT_UNAVAILABLE', 'The hosted session was stopped.')
+        : launch(this.around, this.config, identity)
+    this.launched = begin()
+    const upstream = await (await this.launched).upstream
+    this.card = await upstream.card()
+    return upstream
+  }
+
+  private async end(): Promise<void> {
+    const ending = await this.launched?.then(
+      ({ gone }) => gone,
+      () => undefined,
+    )
+    const { log } = this.around.services
+    if (ending && !this.stopping)
+      log.warn({ agent: this.config.name, session: this.session.id }, `a hosted process ${ending}`)
+    this.stopping ??= 'exited'
+    if (!this.launched) return
+    const reason = this.stopping
+    // Should this fail, the row is found to have no process when the session or its place is next wanted.
+    await this.around.commit((commit) => release(commit, this.session, this.boot, reason)).catch(() => {})
+  }
+
+  private async check(id: string): Promise<void> {
+    const { session, around } = this
+    try {
+      const task = await (await this.upstream).get({ id, historyLength: 0 }, boxCall(session))
+      if (isRunning(task.status.state)) return
+      // The process may keep its tasks in memory only, so this is the last chance to learn how this one ended.
+      const known = new Translation(session, true).publicTaskId(id)
+      await around.commit((commit) => advanceTask(commit, session, known, task.status))
+    } catch (thrown) {
+      if (failedWith(thrown, 'AGENT_TIMED_OUT')) void this.stop('idle')
+    }
+    this.tasks.delete(id)
+  }
+}

@@ -1,0 +1,92 @@
+import { networkInterfaces } from 'node:os'
+import { SECOND } from '../core/limits.js'
+import type { Job } from '../guard/feature.js'
+import { type Sql, statement } from '../store/sql.js'
+import type { Surroundings } from './surroundings.js'
+
+/** A replica gives up this much of its lease early, which allows for clocks that differ. */
+const MARGIN = 0.2
+
+const LIVE = statement((db, p: { now: number }) =>
+  db.selectFrom('gateway_replicas').select('id').where('expires_at', '>', p.now),
+)
+
+export async function liveReplicaIds(sql: Sql): Promise<Set<string>> {
+  return new Set((await sql.all(LIVE, { now: Date.now() })).map(({ id }) => id))
+}
+
+/** This replica's right to its processes and its webhooks. One lease covers them all. */
+export class Lease {
+  private fence: NodeJS.Timeout | undefined
+  private readonly id: string
+  /** A SQLite file has one box, so its lease never runs out. */
+  private readonly alone: boolean
+
+  /** @param onLost runs before any other replica can take over */
+  constructor(
+    private readonly around: Surroundings,
+    private readonly onLost: () => void,
+  ) {
+    this.id = around.services.replicaId
+    this.alone = around.services.store.dialect === 'sqlite'
+  }
+
+  get jobs(): Job[] {
+    return this.alone ? [] : [{ name: 'gateway lease', everyMs: () => this.lengthMs() / 4, run: () => this.renew() }]
+  }
+
+  /** Whether this replica may start a process now. */
+  get held(): boolean {
+    return this.alone || this.fence !== undefined
+  }
+
+  async renew(): Promise<void> {
+    const began = performance.now()
+    const length = this.lengthMs()
+    await this.around.commit(async (commit) => {
+      const row = {
+        id: this.id,
+        url: this.url(),
+        expires_at: this.alone ? Number.MAX_SAFE_INTEGER : commit.now + length,
+      }
+      const replicas = commit.db.deleteFrom('gateway_replicas')
+      await (this.alone ? replicas : replicas.where('expires_at', '<=', commit.now)).execute()
+      await commit.db
+        .deleteFrom('hosted_processes')
+        .where('replica', 'not in', commit.db.selectFrom('gateway_replicas').select('id'))
+        .execute()
+      await commit.db
+        .insertInto('gateway_replicas')
+        .values(row)
+        .onConflict((conflict) => conflict.column('id').doUpdateSet(row))
+        .execute()
+    })
+    if (this.alone) return
+    clearTimeout(this.fence)
+    const lose = (): void => {
+      this.fence = undefined
+      this.onLost()
+    }
+    this.fence = setTimeout(lose, began + length * (1 - MARGIN) - performance.now()).unref()
+  }
+
+  async release(): Promise<void> {
+    clearTimeout(this.fence)
+    await this.around.commit((commit) => commit.db.deleteFrom('gateway_replicas').where('id', '=', this.id).execute())
+  }
+
+  private lengthMs(): number {
+    return this.around.services.config().gateway.leaseSeconds * SECOND
+  }
+
+  /** Where other replicas reach this one. */
+  private url(): string {
+    const { services, listening } = this.around
+    const url = new URL(services.url() ?? '')
+    if (['0.0.0.0', '::'].includes(listening().address)) {
+      const addresses = Object.values(networkInterfaces()).flat()
+      url.hostname = addresses.find((each) => each?.family === 'IPv4' && !each.internal)?.address ?? url.hostname
+    }
+    return process.env.SIGNALBOX_REPLICA_URL || url.origin
+  }
+}

@@ -1,0 +1,23 @@
+import type { Commit } from '../../ledger/commit.js'
+import type { GatewayCallRow } from '../../store/schema/gateway.js'
+import { type Sql, statement } from '../../store/sql.js'
+
+const BY_ID = statement((db, p: { id: string }) => db.selectFrom('gateway_calls').selectAll().where('id', '=', p.id))
+const END = statement((db, p: { id: string; outcome: string; task: string | null; now: number }) =>
+  db.updateTable('gateway_calls').set({ outcome: p.outcome, task_id: p.task, ends_at: p.now }).where('id', '=', p.id),
+)
+
+export function findCall(sql: Sql, id: string): Promise<GatewayCallRow | undefined> {
+  return sql.one(BY_ID, { id })
+}
+
+export function endCall(commit: Commit, id: string, outcome: string, task: string | undefined): Promise<number> {
+  return commit.run(END, { id, outcome, task: task ?? null, now: commit.now })
+}
+
+/** Whether a call with no outcome is still waiting for its agent. If not, nobody will ever know how it ended. */
+export function isUnderWay({ outcome, ends_at, replica }: GatewayCallRow, live: ReadonlySet<string>): boolean {
+  return outcome === null && Date.now() < ends_at && live.has(replica)
+}
+
+export const chainOf = (call: GatewayCallRow | undefined): string[] => call?.chain.split(' ') ?? []

@@ -1,0 +1,36 @@
+import { DAY } from '../../core/limits.js'
+import type { Commit } from '../../ledger/commit.js'
+import type { Surroundings } from '../surroundings.js'
+
+/** Small enough that no call waits long behind one batch. */
+const BATCH = 2000
+
+async function pruneBatch({ db }: Commit, before: number): Promise<boolean> {
+  const calls = db.selectFrom('gateway_calls').select('id').where('started_at', '<', before).orderBy('id').limit(BATCH)
+  const tasks = db
+    .selectFrom('gateway_tasks')
+    .select('id')
+    .where('status_at', '<', before)
+    .where('watcher', 'is', null)
+    .limit(BATCH)
+  const sessions = db.selectFrom('hosted_sessions').select('context').where('used_at', '<', before).limit(BATCH)
+  const deleted = [
+    await db.deleteFrom('gateway_calls').where('id', 'in', calls).executeTakeFirst(),
+    await db.deleteFrom('gateway_tasks').where('id', 'in', tasks).where('status_at', '<', before).executeTakeFirst(),
+    await db
+      .deleteFrom('hosted_sessions')
+      .where('context', 'in', sessions)
+      .where('used_at', '<', before)
+      .executeTakeFirst(),
+  ]
+  if (deleted.some(({ numDeletedRows }) => numDeletedRows >= BATCH)) return true
+  const task = db.selectFrom('gateway_tasks').select('gateway_tasks.id')
+  await db.deleteFrom('gateway_webhooks').where('task_id', 'not in', task).execute()
+  return false
+}
+
+/** Forgets calls, tasks and hosted sessions that are older than `keepDays`. Ids and state folders outlast them. */
+export async function prune(around: Surroundings, signal: AbortSignal): Promise<void> {
+  const before = Date.now() - Math.round(around.services.config().gateway.keepDays * DAY)
+  while (!signal.aborted && (await around.commit((commit) => pruneBatch(commit, before))));
+}

@@ -1,0 +1,27 @@
+import { BoundedMap } from '../../core/bounded-map.js'
+import { MINUTE } from '../../core/limits.js'
+import type { Commit } from '../../ledger/commit.js'
+import type { HostedSessionRow } from '../../store/schema/gateway.js'
+import { statement } from '../../store/sql.js'
+import { keyOf } from '../keys.js'
+import type { HostedSession } from '../upstream/upstream.js'
+
+const TOUCH = statement((db, { agent, user_name, context, id, created_at, used_at }: HostedSessionRow) =>
+  db
+    .insertInto('hosted_sessions')
+    .values({ agent, user_name, context, id, created_at, used_at })
+    .onConflict((conflict) => conflict.columns(['context', 'agent', 'user_name']).doUpdateSet({ used_at })),
+)
+
+/** The list of hosted sessions, for operators. Routing does not read it, so a busy session is written once a minute. */
+export class SessionBook {
+  private readonly written = new BoundedMap<string, number>(20_000)
+
+  async touch(commit: Commit, session: HostedSession): Promise<void> {
+    const { id } = session
+    const { now } = commit
+    if (now - (this.written.get(id) ?? 0) < MINUTE) return
+    await commit.run(TOUCH, { id, ...keyOf(session), created_at: now, used_at: now })
+    commit.after(() => this.written.set(id, now))
+  }
+}

@@ -1,0 +1,91 @@
+// Who owns each task. Every operation that names a task starts here, with the user in the query.
+import type { Commit } from '../../ledger/commit.js'
+import type { GatewayTaskRow } from '../../store/schema/gateway.js'
+import { type Sql, statement } from '../../store/sql.js'
+import { taskNotFound } from '../a2a/errors.js'
+import { isTerminal, type StreamEvent, statusOf, TASK_STATES, type TaskState, type TaskStatus } from '../a2a/model.js'
+import { keyOf } from '../keys.js'
+import type { HostedSession } from '../upstream/upstream.js'
+
+export type TaskRecord = GatewayTaskRow & { state: TaskState | null }
+type Sighting = Omit<GatewayTaskRow, 'watcher' | 'watch'>
+
+const OWNED = statement((db, p: { id: string; agent: string; user: string }) =>
+  db
+    .selectFrom('gateway_tasks')
+    .selectAll()
+    .where('id', '=', p.id)
+    .where('agent', '=', p.agent)
+    .where('user_name', '=', p.user),
+)
+
+const columns = ({ id, agent, user_name, context, state, status_at }: Sighting): Sighting => ({
+  id,
+  agent,
+  user_name,
+  context,
+  state,
+  status_at,
+})
+
+// An agent that restarts may use an id again. It has just answered in this session's context, so the id is now here.
+const CLAIM = statement((db, p: Sighting) =>
+  db
+    .insertInto('gateway_tasks')
+    .values(columns(p))
+    .onConflict((conflict) =>
+      conflict.columns(['id', 'agent']).doUpdateSet((row) => ({
+        user_name: row.ref('excluded.user_name'),
+        context: row.ref('excluded.context'),
+        state: row.ref('excluded.state'),
+        status_at: row.ref('excluded.status_at'),
+      })),
+    ),
+)
+const MENTION = statement((db, p: Sighting) =>
+  db
+    .insertInto('gateway_tasks')
+    .values(columns(p))
+    .onConflict((conflict) => conflict.doNothing()),
+)
+const ADVANCE = statement((db, p: Sighting) =>
+  db
+    .updateTable('gateway_tasks')
+    .set({ state: p.state, status_at: p.status_at })
+    .where('id', '=', p.id)
+    .where('agent', '=', p.agent)
+    .where('user_name', '=', p.user_name)
+    .where('context', '=', p.context)
+    // Answers can overtake each other, and a terminal state is the last.
+    .where((row) => row.or([row('state', 'is', null), row('state', 'not in', TASK_STATES.filter(isTerminal))])),
+)
+
+export function findTask(sql: Sql, agent: string, user: string, id: string): Promise<TaskRecord | undefined> {
+  return sql.one(OWNED, { id, agent, user }) as Promise<TaskRecord | undefined>
+}
+
+export async function ownedTask(sql: Sql, agent: string, user: string, id: string): Promise<TaskRecord> {
+  return (await findTask(sql, agent, user, id)) ?? taskNotFound()
+}
+
+export const hasEnded = ({ state }: TaskRecord): boolean => state !== null && isTerminal(state)
+
+export const taskIdOf = ({ task, message, statusUpdate, artifactUpdate }: StreamEvent): string | undefined =>
+  task?.id ?? (statusUpdate ?? artifactUpdate ?? message)?.taskId
+
+function sighting(session: HostedSession, id: string, status: TaskStatus | undefined, now: number): Sighting {
+  // The agent's clock orders the list, since callers see its times; but it cannot keep a record from expiring.
+  const status_at = Math.min(Math.max(Date.parse(status?.timestamp ?? ''), 0) || now, now)
+  return { id, ...keyOf(session), state: status?.state ?? null, status_at }
+}
+
+/** Makes the session the owner of the task that an answer to a send names, if it names one. */
+export async function claimTask(commit: Commit, session: HostedSession, event: StreamEvent): Promise<void> {
+  const id = taskIdOf(event)
+  const status = statusOf(event)
+  if (id) await commit.run(status ? CLAIM : MENTION, sighting(session, id, status, commit.now))
+}
+
+export function advanceTask(commit: Commit, session: HostedSession, id: string, status: TaskStatus): Promise<number> {
+  return commit.run(ADVANCE, sighting(session, id, status, commit.now))
+}

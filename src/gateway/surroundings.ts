@@ -1,0 +1,45 @@
+import type { AddressInfo } from 'node:net'
+import { z } from 'zod'
+import { newSecret } from '../core/ids.js'
+import type { Services } from '../guard/feature.js'
+import { type Call, verb } from '../guard/verb.js'
+import type { Commit } from '../ledger/commit.js'
+import { Setting } from '../store/settings.js'
+import { Keys } from './keys.js'
+
+const SECRET = new Setting<string | null>('gateway.secret', null)
+
+export const upkeep = verb({
+  name: 'gateway.upkeep',
+  summary: "Start and stop hosted processes, renew leases, and keep the gateway's own records.",
+  allow: [],
+  input: z.custom<(commit: Commit) => Promise<unknown>>(),
+  unrecorded: 'leases, task states and pruning are bookkeeping; starts and stops of processes are recorded',
+  run: async (step, call) => ({ value: await call.commit(step) }),
+})
+
+export type Committer = Pick<Call, 'commit'>
+
+/** What every part of the gateway works with. It commits as the box, for work that no caller is waiting on. */
+export class Surroundings implements Committer {
+  private loaded: Keys | undefined
+
+  constructor(
+    readonly services: Services,
+    readonly listening: () => AddressInfo,
+  ) {}
+
+  get keys(): Keys {
+    if (!this.loaded) throw new Error('The gateway has not started.')
+    return this.loaded
+  }
+
+  async start(): Promise<void> {
+    this.loaded = new Keys(await this.commit((commit) => SECRET.ensure(commit, newSecret)))
+  }
+
+  async commit<T>(step: (commit: Commit) => Promise<T>): Promise<T> {
+    // The verb hands back whatever the step gave.
+    return (await this.services.pipeline.runAsBox(upkeep, step)).value as T
+  }
+}

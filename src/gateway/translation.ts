@@ -1,0 +1,108 @@
+import { A2aError, fail, failedWith, rewritten, taskNotFound } from './a2a/errors.js'
+import type { Message, SendParams, StreamEvent, Task, TaskStatus } from './a2a/model.js'
+import type { HostedSession } from './upstream/upstream.js'
+
+const PREFIXED = /^[\da-f]{18}\./
+const FOREIGN = 'The agent answered outside the context that it was given, so the gateway withheld the answer.'
+/** Shorter ids would be found inside ordinary words and numbers. */
+const SHORTEST_IN_TEXT = 6
+
+/** Ids between a caller and the agent, within one hosted session. */
+export class Translation {
+  /** Separate processes may number their tasks alike, so the ids of each get a prefix. */
+  private readonly prefix: string
+
+  /**
+   * @param isolated whether the agent serves this session alone
+   * @param label the context as this caller names it
+   */
+  constructor(
+    readonly session: HostedSession,
+    private readonly isolated: boolean,
+    readonly label: string = session.context,
+  ) {
+    this.prefix = isolated ? `${session.id.replaceAll('-', '').slice(0, 18)}.` : ''
+  }
+
+  publicTaskId(id: string): string {
+    return this.prefix + id
+  }
+
+  upstreamTaskId(id: string): string {
+    return id.startsWith(this.prefix) ? id.slice(this.prefix.length) : id
+  }
+
+  /** Webhooks stay with the gateway. */
+  sendParams({ message, configuration, metadata }: SendParams): SendParams {
+    return {
+      message: {
+        ...message,
+        contextId: this.session.upstreamContext,
+        taskId: message.taskId && this.upstreamTaskId(message.taskId),
+        referenceTaskIds: message.referenceTaskIds?.map((id) => this.upstreamTaskId(id)),
+      },
+      configuration: configuration && { ...configuration, taskPushNotificationConfig: undefined },
+      metadata,
+    }
+  }
+
+  event({ task, message, statusUpdate, artifactUpdate }: StreamEvent): StreamEvent {
+    if (task) return { task: this.task(task) }
+    if (message) return { message: { ...this.message(message), contextId: this.label } }
+    if (statusUpdate)
+      return { statusUpdate: { ...this.update(statusUpdate), status: this.status(statusUpdate.status) } }
+    return { artifactUpdate: artifactUpdate && this.update(artifactUpdate) }
+  }
+
+  /** For a task that was asked for by id. If the agent has since given that id to another user's task, it is missing. */
+  knownTask(id: string, task: Task): Task {
+    const isOwn = this.prefix + task.id === id && (this.isolated || task.contextId === this.session.upstreamContext)
+    return isOwn ? this.task(task) : taskNotFound()
+  }
+
+  /** What the agent threw, in the caller's ids. */
+  error(thrown: unknown, taskId?: string): unknown {
+    if (failedWith(thrown, 'TASK_NOT_FOUND')) taskNotFound()
+    if (!(thrown instanceof A2aError)) return thrown
+    const upstreamId = taskId && this.upstreamTaskId(taskId)
+    return rewritten(thrown, (text) => {
+      const named = upstreamId && upstreamId.length >= SHORTEST_IN_TEXT ? text.split(upstreamId).join(taskId) : text
+      return named.split(this.session.upstreamContext).join(this.label)
+    })
+  }
+
+  /** A shared agent that answers in another context may be showing another user's conversation. */
+  private context(given: string | undefined): string {
+    return this.isolated || given === this.session.upstreamContext
+      ? this.label
+      : fail('INVALID_AGENT_RESPONSE', FOREIGN)
+  }
+
+  private task(task: Task): Task {
+    return {
+      ...task,
+      id: this.prefix + task.id,
+      contextId: this.context(task.contextId),
+      status: this.status(task.status),
+      history: task.history?.map((message) => this.message(message)),
+    }
+  }
+
+  private update<Update extends { taskId: string; contextId?: string | undefined }>(update: Update): Update {
+    return { ...update, taskId: this.prefix + update.taskId, contextId: this.context(update.contextId) }
+  }
+
+  private status(status: TaskStatus): TaskStatus {
+    return status.message ? { ...status, message: this.message(status.message) } : status
+  }
+
+  private message(message: Message): Message {
+    return {
+      ...message,
+      contextId: message.contextId && this.context(message.contextId),
+      taskId: message.taskId && this.prefix + message.taskId,
+      // A reference to a task of another session went in with its prefix on.
+      referenceTaskIds: message.referenceTaskIds?.map((id) => (PREFIXED.test(id) ? id : this.prefix + id)),
+    }
+  }
+}

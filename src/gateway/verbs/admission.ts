@@ -1,0 +1,103 @@
+// What comes before any agent is dialled: the policy, then ownership, then the ledger's record.
+
+import { SELF } from '../../bus/address.js'
+import type { JsonObject } from '../../core/json.js'
+import type { Policy, PolicyInput } from '../../core/policy.js'
+import { denial } from '../../core/route.js'
+import { type Call, Denied } from '../../guard/verb.js'
+import type { Commit } from '../../ledger/commit.js'
+import { policyInForce } from '../../ledger/policies.js'
+import type { Sql } from '../../store/sql.js'
+import { CALLER_HEADER } from '../headers.js'
+import { ownedTask, type TaskRecord } from '../records/tasks.js'
+import { Route } from '../route.js'
+import type { HostedSession, UpstreamCall } from '../upstream/upstream.js'
+import type { Invocation, Parts } from './invocation.js'
+
+/** Puts the call to the policy, and gives the question for the ledger's record. */
+export async function authorize(sql: Sql, policy: Policy, { identity, agent }: Invocation): Promise<PolicyInput> {
+  const { name: host } = await SELF.read(sql)
+  const input = { from: { host, ...identity.party }, to: { host, ...agent.party }, explicit: agent.needsRule }
+  if (policy.evaluate(input).verdict === 'allow') return input
+  // A caller from outside gets the rule's hint, but no route through sessions that it should not know of.
+  throw new Denied(denial(policy, input, []), input)
+}
+
+/** For slow work that has to come before the commit, and that a denied caller should not set off. */
+export async function authorizeEarly(invocation: Invocation, call: Call): Promise<void> {
+  await authorize(call.store, await policyInForce(call.store), invocation)
+}
+
+export function recordAdmission(
+  commit: Commit,
+  { identity }: Invocation,
+  input: PolicyInput,
+  detail: JsonObject,
+): void {
+  commit.record({
+    kind: 'a2a.call',
+    input,
+    detail: { ...detail, parent: identity.parent?.id, delegate: identity.delegate },
+  })
+}
+
+export interface OwnTask {
+  readonly task: TaskRecord
+  readonly session: HostedSession
+}
+
+/** Admits an operation on one task. `step` may refuse it or add to its commit. */
+export function admitForTask(
+  { around }: Parts,
+  invocation: Invocation,
+  call: Call,
+  id: string,
+  step?: (commit: Commit, own: OwnTask) => Promise<void>,
+): Promise<OwnTask> {
+  return call.commit(async (commit) => {
+    const input = await authorize(commit, commit.policy, invocation)
+    const task = await ownedTask(commit, invocation.agent.name, invocation.identity.user, id)
+    const session = around.keys.session(task)
+    await step?.(commit, { task, session })
+    recordAdmission(commit, invocation, input, { session: session.id })
+    return { task, session }
+  })
+}
+
+export function admitForAgent(invocation: Invocation, call: Call): Promise<void> {
+  return call.commit(async (commit) =>
+    recordAdmission(commit, invocation, await authorize(commit, commit.policy, invocation), {}),
+  )
+}
+
+/**
+ * The user's label for a context that a caller names. An agent that passes on the context it was given knows only
+ * the id that the gateway made for it, and means the conversation that its user began.
+ */
+export function contextMeant({ around }: Parts, { identity: { parent } }: Invocation, named: string): string {
+  return parent && named === around.keys.session(parent).upstreamContext ? parent.context : named
+}
+
+interface Extras extends Partial<Pick<UpstreamCall, 'headers' | 'signal'>> {
+  /** The context as this call named it. */
+  readonly named?: string | undefined
+}
+
+export function routeFor(
+  { around }: Parts,
+  invocation: Invocation,
+  session: HostedSession,
+  extras: Extras = {},
+): Route {
+  const { identity, agent, extensions, activated } = invocation
+  const { caller, parent } = identity
+  const inherited = parent?.context === session.context ? around.keys.session(parent).upstreamContext : undefined
+  const headers = parent ? { ...extras.headers, [CALLER_HEADER]: parent.agent } : extras.headers
+  return new Route(
+    around.keys,
+    agent,
+    session,
+    { caller, extensions, activated, headers, signal: extras.signal },
+    extras.named ?? inherited,
+  )
+}

@@ -1,0 +1,76 @@
+import { z } from 'zod'
+import { causeOf, type Refusal, Refused, refusal } from '../../core/refusal.js'
+import { MEMBERS } from '../../guard/caller.js'
+import type { Call, Verb } from '../../guard/verb.js'
+import { A2aError } from '../a2a/errors.js'
+import type { Operation, ParamsOf, ResultOf, Version } from '../a2a/operations.js'
+import type { Agents, ServedAgent } from '../agents.js'
+import type { Identities, Identity } from '../identity.js'
+import type { SessionBook } from '../records/sessions.js'
+import type { Surroundings } from '../surroundings.js'
+import type { Watchers } from '../webhooks/watchers.js'
+
+export interface Parts {
+  readonly around: Surroundings
+  readonly agents: Agents
+  readonly identities: Identities
+  readonly sessions: SessionBook
+  readonly watchers: Watchers
+}
+
+/** One A2A operation, as a door has read it. */
+export interface Invocation<Params = unknown> {
+  readonly identity: Identity
+  readonly agent: ServedAgent
+  readonly params: Params
+  readonly version: Version
+  readonly extensions: readonly string[]
+  /** Filled with the extensions that the agent used. */
+  readonly activated: string[]
+}
+
+export type Handler<O extends Operation> = (
+  parts: Parts,
+  invocation: Invocation<ParamsOf<O>>,
+  call: Call,
+) => Promise<ResultOf<O>>
+
+/** The pipeline knows only refusals. This leads back from one to the protocol's error that it stands for. */
+const protocolErrors = new WeakMap<Refusal, A2aError>()
+
+export function asRefused(thrown: unknown): unknown {
+  if (!(thrown instanceof A2aError)) return thrown
+  const standIn = refusal(thrown.kind, thrown.message, 'Correct the request.')
+  protocolErrors.set(standIn, thrown)
+  return new Refused(standIn)
+}
+
+/** What to throw for the pipeline's refusal. An A2A error keeps its code even when the breaker has its say. */
+export function thrownFor(reply: Refusal): A2aError | Refused {
+  const error = protocolErrors.get(reply.inner ?? reply)
+  if (!error) return new Refused(reply)
+  return reply.inner ? new A2aError(error.reason, `${reply.message} ${reply.remediate}`, error) : error
+}
+
+export function a2aVerb<Params, Result>(
+  parts: Parts,
+  definition: Pick<Verb, 'name' | 'summary' | 'unrecorded'>,
+  handle: (parts: Parts, invocation: Invocation<Params>, call: Call) => Promise<Result>,
+): Verb<Invocation<Params>, { result: Result }> {
+  return {
+    ...definition,
+    allow: [...MEMBERS, 'agent', 'session', 'anonymous'],
+    // Each wire has checked its own form, and answered in its own errors.
+    input: z.custom<Invocation<Params>>(),
+    async run(invocation, call) {
+      try {
+        return { result: await handle(parts, invocation, call) }
+      } catch (thrown) {
+        if (thrown instanceof A2aError && thrown.cause !== undefined) {
+          parts.around.services.log.warn({ agent: invocation.agent.name, cause: causeOf(thrown.cause) }, thrown.message)
+        }
+        throw asRefused(thrown)
+      }
+    },
+  }
+}

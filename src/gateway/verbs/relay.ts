@@ -1,0 +1,80 @@
+import { refuse } from '../../core/refusal.js'
+import type { Call } from '../../guard/verb.js'
+import { fail } from '../a2a/errors.js'
+import { isTerminal, type StreamEvent, statusOf } from '../a2a/model.js'
+import type { Events } from '../a2a/operations.js'
+import { advanceTask, claimTask, taskIdOf } from '../records/tasks.js'
+import type { HostedSession } from '../upstream/upstream.js'
+import type { Parts } from './invocation.js'
+
+/** Passes an agent's events on one at a time, keeping the task's record in step. */
+export class Relay {
+  private readonly stop = new AbortController()
+  readonly signal: AbortSignal = this.stop.signal
+
+  /** @param callId the send whose task this stream shows to be running */
+  constructor(
+    private readonly parts: Parts,
+    private readonly call: Call,
+    private readonly callId?: string,
+  ) {}
+
+  /**
+   * Waits for the first event even if the caller has gone, since only that names the task. So a failure up to then
+   * is a plain error and not a stream. Whoever gets the result must iterate it: that is what closes it.
+   */
+  async open(
+    session: HostedSession,
+    events: Events,
+    settle: (first: Promise<StreamEvent>) => Promise<StreamEvent>,
+  ): Promise<Events> {
+    const rest = events[Symbol.asyncIterator]()
+    const next = rest
+      .next()
+      .then(({ done, value }) =>
+        done ? fail('INVALID_AGENT_RESPONSE', "The agent's stream ended with no event.") : value,
+      )
+    try {
+      return this.pass(session, await settle(next), rest)
+    } catch (thrown) {
+      await rest.return?.()
+      throw thrown
+    }
+  }
+
+  private async *pass(session: HostedSession, first: StreamEvent, rest: AsyncIterator<StreamEvent>): Events {
+    const { call, callId, stop } = this
+    const { streaming } = this.parts.identities
+    const leave = (): void => stop.abort()
+    let revoked = false
+    const stopWatching = call.onRevoked(() => {
+      revoked = true
+      leave()
+    })
+    call.signal.addEventListener('abort', leave)
+    if (callId) streaming.add(callId)
+    try {
+      let id = taskIdOf(first)
+      let state = statusOf(first)?.state
+      yield first
+      while (!first.message && !(state && isTerminal(state)) && !call.signal.aborted) {
+        const { done, value: event } = await rest.next()
+        if (revoked)
+          refuse('unauthenticated', 'This token has been revoked.', 'Ask an admin of this box for a new one.')
+        if (done) return
+        const [named = id, status] = [taskIdOf(event), statusOf(event)]
+        if (named !== id) await call.commit((commit) => claimTask(commit, session, event))
+        else if (named && status && status.state !== state)
+          await call.commit((commit) => advanceTask(commit, session, named, status))
+        id = named
+        state = status?.state ?? state
+        yield event
+      }
+    } finally {
+      if (callId) streaming.delete(callId)
+      call.signal.removeEventListener('abort', leave)
+      stopWatching()
+      await rest.return?.()
+    }
+  }
+}

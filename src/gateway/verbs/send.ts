@@ -1,0 +1,143 @@
+import { newId } from '../../core/ids.js'
+import { SECOND } from '../../core/limits.js'
+import { Refused, refuse } from '../../core/refusal.js'
+import type { Call } from '../../guard/verb.js'
+import type { Commit } from '../../ledger/commit.js'
+import { A2aError, fail } from '../a2a/errors.js'
+import { type SendParams, type StreamEvent, statusOf } from '../a2a/model.js'
+import { CALL_HEADER, CALL_ID_HEADER } from '../headers.js'
+import { keyOf } from '../keys.js'
+import { chainOf, endCall } from '../records/calls.js'
+import { claimTask, hasEnded, ownedTask, taskIdOf } from '../records/tasks.js'
+import type { Route } from '../route.js'
+import type { HostedSession } from '../upstream/upstream.js'
+import { requireRoom, saveWebhook, vetWebhook } from '../webhooks/configs.js'
+import { authorize, authorizeEarly, contextMeant, recordAdmission, routeFor } from './admission.js'
+import type { Handler, Invocation, Parts } from './invocation.js'
+import { Relay } from './relay.js'
+
+/** For agents that have no entry of their own in signalbox.yaml. */
+const DEFAULT_SECONDS = 300
+
+/** One send, from its admission to its outcome. It is never sent twice. */
+class Dispatch {
+  readonly id = newId()
+
+  constructor(
+    private readonly parts: Parts,
+    private readonly invocation: Invocation<SendParams>,
+    private readonly call: Call,
+  ) {}
+
+  async admit(signal?: AbortSignal): Promise<Route> {
+    const { parts, invocation, call, id } = this
+    const { message, configuration } = invocation.params
+    const webhook = configuration?.taskPushNotificationConfig
+    if (webhook) {
+      await authorizeEarly(invocation, call)
+      await vetWebhook(invocation.agent, webhook.url, call)
+    }
+    const session = await call.commit((commit) => this.record(commit))
+    const headers = { [CALL_HEADER]: parts.around.keys.sign('call', id), [CALL_ID_HEADER]: id }
+    return routeFor(parts, invocation, session, { headers, signal, named: message.contextId })
+  }
+
+  /** Waits for the agent's answer, or its first event. The task has its owner on disk before anyone learns its id. */
+  async settle(session: HostedSession, answering: Promise<StreamEvent>): Promise<StreamEvent> {
+    const { call, id } = this
+    const answer = await answering.catch(async (thrown: unknown) => {
+      const outcome =
+        thrown instanceof A2aError ? thrown.kind : thrown instanceof Refused ? thrown.refusal.error : 'internal'
+      await call.commit(async (commit) => {
+        await endCall(commit, id, outcome, undefined)
+        commit.record({ kind: 'a2a.outcome', outcome, detail: { call: id } })
+      })
+      throw thrown
+    })
+    const taskId = answer.message ? undefined : taskIdOf(answer)
+    await call.commit(async (commit) => {
+      await claimTask(commit, session, answer)
+      await endCall(commit, id, 'ok', taskId)
+      if (taskId) await this.arrangeWebhooks(commit, session, taskId)
+      commit.record({ kind: 'a2a.outcome', detail: { call: id, state: statusOf(answer)?.state } })
+    })
+    return answer
+  }
+
+  private async record(commit: Commit): Promise<HostedSession> {
+    const { parts, invocation, id } = this
+    const { agent, identity } = invocation
+    const { parent, party } = identity
+    const input = await authorize(commit, commit.policy, invocation)
+    const chain = this.chain(commit)
+    const session = await this.session(commit)
+    const seconds = (agent.config?.timeoutSeconds ?? DEFAULT_SECONDS) + commit.config.gateway.startSeconds
+    await parts.sessions.touch(commit, session)
+    await commit.insert('gateway_calls', [
+      {
+        id,
+        parent: parent?.id,
+        root: parent && (parent.root ?? parent.id),
+        chain: chain.join(' '),
+        ...keyOf(session),
+        acts_for: party.type === 'person' ? party.name : party.user,
+        replica: parts.around.services.replicaId,
+        started_at: commit.now,
+        ends_at: commit.now + Math.ceil(seconds * SECOND),
+      },
+    ])
+    recordAdmission(commit, invocation, input, { call: id, session: session.id })
+    return session
+  }
+
+  private chain({ config }: Commit): string[] {
+    const { agent, identity } = this.invocation
+    const before = chainOf(identity.parent)
+    const chain = [...before, agent.name]
+    if (before.includes(agent.name)) {
+      refuse('invalid_state', `This call would close a cycle: ${chain.join(' > ')}.`, 'Answer your caller instead.')
+    }
+    if (chain.length > config.gateway.maxDepth) {
+      const message = `This call would make a chain deeper than ${config.gateway.maxDepth} agents (gateway.maxDepth).`
+      refuse('invalid_state', message, 'Answer your caller instead.')
+    }
+    return chain
+  }
+
+  private async session(commit: Commit): Promise<HostedSession> {
+    const { parts, invocation } = this
+    const { contextId, taskId, referenceTaskIds = [] } = invocation.params.message
+    const [agent, user] = [invocation.agent.name, invocation.identity.user]
+    for (const reference of referenceTaskIds) await ownedTask(commit, agent, user, reference)
+    const context = contextId && contextMeant(parts, invocation, contextId)
+    if (!taskId) return parts.around.keys.session({ agent, user_name: user, context: context ?? newId() })
+
+    const task = await ownedTask(commit, agent, user, taskId)
+    if (context && context !== task.context) fail('INVALID_PARAMS', 'This task belongs to another context.')
+    if (hasEnded(task)) fail('UNSUPPORTED_OPERATION', 'This task has ended, and takes no more messages.')
+    const session = parts.around.keys.session(task)
+    const webhook = invocation.params.configuration?.taskPushNotificationConfig
+    if (webhook) await requireRoom(commit, session, taskId, webhook.id ?? taskId)
+    return session
+  }
+
+  private async arrangeWebhooks(commit: Commit, session: HostedSession, taskId: string): Promise<void> {
+    const { params, version } = this.invocation
+    const given = params.configuration?.taskPushNotificationConfig
+    if (given) await saveWebhook(commit, session, { version, webhook: { ...given, id: given.id ?? taskId, taskId } })
+    if (given || params.message.taskId) await this.parts.watchers.follow(commit, session, taskId)
+  }
+}
+
+export const send: Handler<'send'> = async (parts, invocation, call) => {
+  const dispatch = new Dispatch(parts, invocation, call)
+  const route = await dispatch.admit()
+  return dispatch.settle(route.session, route.send(invocation.params))
+}
+
+export const stream: Handler<'stream'> = async (parts, invocation, call) => {
+  const dispatch = new Dispatch(parts, invocation, call)
+  const relay = new Relay(parts, call, dispatch.id)
+  const route = await dispatch.admit(relay.signal)
+  return relay.open(route.session, route.stream(invocation.params), (first) => dispatch.settle(route.session, first))
+}

@@ -1,0 +1,50 @@
+import type { Call } from '../../guard/verb.js'
+import { fail, taskNotFound } from '../a2a/errors.js'
+import { type StreamEvent, statusOf, type TaskStatus } from '../a2a/model.js'
+import { advanceTask, hasEnded, taskIdOf } from '../records/tasks.js'
+import { admitForTask, type OwnTask, routeFor } from './admission.js'
+import type { Handler } from './invocation.js'
+import { Relay } from './relay.js'
+
+/** Brings the task's record up to what its agent just said, if that is news. */
+export async function note(call: Call, { task, session }: OwnTask, status: TaskStatus | undefined): Promise<void> {
+  if (!status || hasEnded(task)) return
+  if (status.state === task.state && !(Date.parse(status.timestamp ?? '') > task.status_at)) return
+  await call.commit((commit) => advanceTask(commit, session, task.id, status))
+}
+
+export const get: Handler<'get'> = async (parts, invocation, call) => {
+  const own = await admitForTask(parts, invocation, call, invocation.params.id)
+  const task = await routeFor(parts, invocation, own.session).task('get', invocation.params)
+  await note(call, own, task.status)
+  return task
+}
+
+export const cancel: Handler<'cancel'> = async (parts, invocation, call) => {
+  const { id } = invocation.params
+  const { session } = await admitForTask(parts, invocation, call, id)
+  const route = routeFor(parts, invocation, session)
+  // A shared agent may have restarted and given this id to another user's task, which would be cancelled unseen.
+  if (invocation.agent.config?.url) await route.task('get', { id, historyLength: 0 })
+  const task = await route.task('cancel', invocation.params)
+  await call.commit(async (commit) => {
+    if ((await advanceTask(commit, session, id, task.status)) > 0)
+      await parts.watchers.followIfUnwatched(commit, session, id)
+  })
+  return task
+}
+
+export const subscribe: Handler<'subscribe'> = async (parts, invocation, call) => {
+  const { id } = invocation.params
+  const own = await admitForTask(parts, invocation, call, id, async (_, { task }) => {
+    if (hasEnded(task)) fail('UNSUPPORTED_OPERATION', 'This task has ended, so there is nothing to subscribe to.')
+  })
+  const relay = new Relay(parts, call)
+  const route = routeFor(parts, invocation, own.session, { signal: relay.signal })
+  return relay.open(own.session, route.subscribe({ id }), async (opening): Promise<StreamEvent> => {
+    const first = await opening
+    if (taskIdOf(first) !== id) taskNotFound()
+    await note(call, own, statusOf(first))
+    return first
+  })
+}

@@ -1,0 +1,52 @@
+import { newId } from '../../core/ids.js'
+import type { Call } from '../../guard/verb.js'
+import { fail } from '../a2a/errors.js'
+import type { Webhook } from '../a2a/model.js'
+import { ownedTask } from '../records/tasks.js'
+import { removeWebhook, requirePush, requireRoom, saveWebhook, vetWebhook, webhooksOf } from '../webhooks/configs.js'
+import { admitForTask, authorizeEarly } from './admission.js'
+import type { Handler, Invocation, Parts } from './invocation.js'
+
+async function precheck(invocation: Invocation<{ taskId: string }>, call: Call): Promise<void> {
+  await authorizeEarly(invocation, call)
+  await requirePush(invocation.agent)
+  await ownedTask(call.store, invocation.agent.name, invocation.identity.user, invocation.params.taskId)
+}
+
+async function read(parts: Parts, invocation: Invocation<{ taskId: string }>, call: Call): Promise<Webhook[]> {
+  const { taskId } = invocation.params
+  await precheck(invocation, call)
+  const { session } = await admitForTask(parts, invocation, call, taskId)
+  return (await webhooksOf(call.store, session, taskId)).map(({ webhook }) => webhook)
+}
+
+export const setWebhook: Handler<'setWebhook'> = async (parts, invocation, call) => {
+  const { params, version, agent } = invocation
+  await precheck(invocation, call)
+  await vetWebhook(agent, params.url, call)
+  const webhook = { ...params, id: params.id ?? newId() }
+  await admitForTask(parts, invocation, call, params.taskId, async (commit, { session }) => {
+    await requireRoom(commit, session, params.taskId, webhook.id)
+    await saveWebhook(commit, session, { webhook, version })
+    await parts.watchers.follow(commit, session, params.taskId)
+  })
+  return webhook
+}
+
+export const getWebhook: Handler<'getWebhook'> = async (parts, invocation, call) =>
+  (await read(parts, invocation, call)).find(({ id }) => id === invocation.params.id) ??
+  fail('TASK_NOT_FOUND', 'This task has no webhook with that id.')
+
+export const listWebhooks: Handler<'listWebhooks'> = async (parts, invocation, call) => ({
+  configs: await read(parts, invocation, call),
+  nextPageToken: '',
+})
+
+export const deleteWebhook: Handler<'deleteWebhook'> = async (parts, invocation, call) => {
+  const { taskId, id } = invocation.params
+  await precheck(invocation, call)
+  await admitForTask(parts, invocation, call, taskId, (commit, { session }) =>
+    removeWebhook(commit, session, taskId, id),
+  )
+  return {}
+}

@@ -1,0 +1,205 @@
+// What operators see of the gateway: agents, hosted sessions and call chains. No message text is stored to show.
+import { z } from 'zod'
+import { clean } from '../core/clean.js'
+import { addressSchema, idSchema } from '../core/identifiers.js'
+import { LIMITS } from '../core/limits.js'
+import { causeOf, refuse } from '../core/refusal.js'
+import { ADMINS, type Caller, VIEWERS } from '../guard/caller.js'
+import { READ_ONLY, type Verb, verb } from '../guard/verb.js'
+import type { GatewayCallRow } from '../store/schema/gateway.js'
+import { A2aError } from './a2a/errors.js'
+import type { Agents, Registered } from './agents.js'
+import { liveProcesses, placeOf } from './hosted/placement.js'
+import type { Processes } from './hosted/processes.js'
+import type { Keys } from './keys.js'
+import { liveReplicaIds } from './lease.js'
+import { chainOf, findCall, isUnderWay } from './records/calls.js'
+import type { Surroundings } from './surroundings.js'
+
+export type View = 'listAgents' | 'listSessions' | 'stopSession' | 'listCalls' | 'showChain'
+
+const MOST_HOPS = 1000
+
+interface Health {
+  /** `idle` is a `command` agent with no process, which says nothing of whether one would start. */
+  readonly state: 'up' | 'down' | 'idle'
+  readonly message?: string
+  /** For admins, since it may name addresses and files. */
+  readonly cause?: string
+}
+
+async function healthOf(agent: Registered, processes: number, { role }: Caller): Promise<Health> {
+  try {
+    await agent.check()
+    return { state: agent.config.url || processes > 0 ? 'up' : 'idle' }
+  } catch (thrown) {
+    if (!(thrown instanceof A2aError)) throw thrown
+    const showsCause = ADMINS.includes(role) && thrown.cause !== undefined
+    return { state: 'down', message: thrown.message, cause: showsCause ? causeOf(thrown.cause) : undefined }
+  }
+}
+
+interface CallView {
+  readonly id: string
+  readonly parent: string | null
+  readonly user: string
+  readonly agent: string
+  readonly session: string
+  readonly context: string
+  readonly taskId: string | null
+  readonly depth: number
+  /** `ok`, `running`, `unknown` or the kind of a refusal. */
+  readonly outcome: string
+  readonly startedAt: number
+  /** For a stream, when its first event came. */
+  readonly endedAt: number | null
+}
+
+function callView(keys: Keys, call: GatewayCallRow, live: ReadonlySet<string>): CallView {
+  const { id, parent, agent, user_name: user, task_id: taskId, outcome, started_at: startedAt, ends_at } = call
+  return {
+    id,
+    parent,
+    user,
+    agent,
+    session: keys.session(call).id,
+    context: clean(call.context),
+    taskId: taskId && clean(taskId),
+    depth: chainOf(call).length,
+    outcome: outcome ?? (isUnderWay(call, live) ? 'running' : 'unknown'),
+    startedAt,
+    endedAt: outcome === null ? null : ends_at,
+  }
+}
+
+export function viewVerbs(around: Surroundings, agents: Agents, processes: Processes): Record<View, Verb> {
+  const filters = { agent: addressSchema.optional(), user: addressSchema.optional() }
+  const reading = { allow: VIEWERS, unrecorded: READ_ONLY }
+
+  const listAgents = verb({
+    ...reading,
+    name: 'gateway.agents',
+    summary: 'List the A2A agents, each with its health.',
+    input: z.object({}),
+    async run(_, { store, caller }) {
+      const live = await liveProcesses(store)
+      const describe = async (agent: Registered): Promise<object> => {
+        const { name, config } = agent
+        const running = live.filter((placed) => placed.agent === name).length
+        return {
+          name,
+          kind: config.url ? 'url' : 'command',
+          public: config.public,
+          conduct: agent.conduct !== undefined,
+          url: agents.baseUrl(name),
+          processes: running,
+          health: await healthOf(agent, running, caller),
+        }
+      }
+      return { agents: await Promise.all(agents.all().map(describe)) }
+    },
+  })
+
+  const listSessions = verb({
+    ...reading,
+    name: 'gateway.sessions',
+    summary: 'List hosted sessions, those used last first.',
+    input: z.object({
+      ...filters,
+      after: z
+        .string()
+        .regex(/^\d{1,15}\.[\w-]+$/, 'is not a cursor of this list')
+        .optional(),
+    }),
+    async run({ agent, user, after }, { store }) {
+      let query = store.db.selectFrom('hosted_sessions').selectAll().orderBy('used_at', 'desc').orderBy('id', 'desc')
+      if (agent) query = query.where('agent', '=', agent)
+      if (user) query = query.where('user_name', '=', user)
+      const [time, id] = after?.split('.') ?? []
+      if (id) query = query.where((row) => row(row.refTuple('used_at', 'id'), '<', row.tuple(Number(time), id)))
+      const rows = await query.limit(LIMITS.page).execute()
+      const live = new Map((await liveProcesses(store)).map((placed) => [placed.session, placed]))
+      const sessions = rows.map(({ id, agent, user_name, context, created_at, used_at }) => {
+        const placed = live.get(id)
+        const process = placed ? { replica: placed.replica, startedAt: placed.started_at } : null
+        return { id, agent, user: user_name, context: clean(context), createdAt: created_at, usedAt: used_at, process }
+      })
+      const last = rows[LIMITS.page - 1]
+      return { sessions, cursor: last ? `${last.used_at}.${last.id}` : null }
+    },
+  })
+
+  const stopSession = verb({
+    name: 'gateway.session.stop',
+    summary: "Stop a hosted session's process. Its next call starts it again from its folder.",
+    allow: ADMINS,
+    input: z.object({ id: idSchema }),
+    async run({ id }, call) {
+      const placed = await placeOf(call.store, id)
+      if (!placed)
+        return refuse('not_found', 'No process runs for this hosted session.', 'List them at /v1/hosted-sessions.')
+      await call.commit(async (commit) => commit.record({ kind: 'hosted.stop.request', detail: { session: id } }))
+      if (await processes.stop(placed, 'operator')) return { id }
+      return refuse('unavailable', 'The replica that runs it did not answer.', 'Try again once its lease has run out.')
+    },
+  })
+
+  const listCalls = verb({
+    ...reading,
+    name: 'gateway.calls',
+    summary: 'List the calls that began a chain, newest first.',
+    input: z.object({ ...filters, after: idSchema.optional() }),
+    async run({ agent, user, after }, { store }) {
+      let query = store.db.selectFrom('gateway_calls as call').selectAll().where('root', 'is', null)
+      if (agent) query = query.where('agent', '=', agent)
+      if (user) query = query.where('user_name', '=', user)
+      if (after) query = query.where('id', '<', after)
+      const rows = await query
+        .select((row) =>
+          row
+            .selectFrom('gateway_calls as hop')
+            .select(row.fn.countAll<number>().as('n'))
+            .whereRef('hop.root', '=', 'call.id')
+            .as('hops'),
+        )
+        .orderBy('id', 'desc')
+        .limit(LIMITS.page)
+        .execute()
+      const live = await liveReplicaIds(store)
+      const calls = rows.map((row) => ({ ...callView(around.keys, row, live), hops: row.hops }))
+      return { calls, cursor: rows[LIMITS.page - 1]?.id ?? null }
+    },
+  })
+
+  const showChain = verb({
+    ...reading,
+    name: 'gateway.chain',
+    summary: 'Show the chain that a call is part of: its user and hosted sessions as nodes, and its calls as edges.',
+    input: z.object({ id: idSchema }),
+    async run({ id }, { store }) {
+      const asked = await findCall(store, id)
+      if (!asked) return refuse('not_found', 'No call has this id.', 'List them at /v1/calls.')
+      const live = await liveReplicaIds(store)
+      const root = asked.root ?? asked.id
+      const rows = store.db
+        .selectFrom('gateway_calls')
+        .selectAll()
+        .where((row) => row('id', '=', root).or('root', '=', root))
+      const calls = (await rows.orderBy('started_at').orderBy('id').limit(MOST_HOPS).execute()).map((row) =>
+        callView(around.keys, row, live),
+      )
+      const sessionOf = new Map(calls.map((call) => [call.id, call.session]))
+      const sessions = new Map(
+        calls.map(({ session, agent, context }) => [session, { id: session, type: 'session', agent, context }]),
+      )
+      const edges = calls.map((call) => ({
+        ...call,
+        from: sessionOf.get(call.parent ?? '') ?? call.user,
+        to: call.session,
+      }))
+      return { root, nodes: [{ id: asked.user_name, type: 'user' }, ...sessions.values()], edges }
+    },
+  })
+
+  return { listAgents, listSessions, stopSession, listCalls, showChain }
+}

@@ -1,0 +1,79 @@
+import { refuse } from '../../core/refusal.js'
+import { checkUrl, OutboundError } from '../../guard/outbound.js'
+import type { Call } from '../../guard/verb.js'
+import type { Commit } from '../../ledger/commit.js'
+import type { Sql } from '../../store/sql.js'
+import { fail } from '../a2a/errors.js'
+import type { Webhook } from '../a2a/model.js'
+import type { Version } from '../a2a/operations.js'
+import type { ServedAgent } from '../agents.js'
+import type { HostedSession } from '../upstream/upstream.js'
+
+const PER_TASK = 10
+
+export interface Registration {
+  readonly webhook: Webhook & { readonly id: string }
+  readonly version: Version
+}
+
+export async function requirePush({ upstream }: ServedAgent): Promise<void> {
+  if ((await upstream.card()).capabilities.pushNotifications) return
+  fail('PUSH_NOTIFICATION_NOT_SUPPORTED', 'This agent sends no push notifications.')
+}
+
+/** The same guard runs again on every connection, since a name can change what it points at. */
+export async function vetWebhook(agent: ServedAgent, url: string, { caller, config }: Call): Promise<void> {
+  if (caller.role === 'anonymous')
+    refuse('unauthenticated', 'An anonymous call can have no webhook.', 'Sign in, or stream.')
+  await requirePush(agent)
+  try {
+    await checkUrl(url, { allow: config.outbound.allow })
+  } catch (thrown) {
+    if (!(thrown instanceof OutboundError)) throw thrown
+    fail('INVALID_PARAMS', `The webhook's URL is refused: ${thrown.message}.`)
+  }
+}
+
+export async function webhooksOf(sql: Sql, session: HostedSession, taskId: string): Promise<Registration[]> {
+  const rows = await sql.db
+    .selectFrom('gateway_webhooks')
+    .select(['config', 'version'])
+    .where('task_id', '=', taskId)
+    .where('session', '=', session.id)
+    .orderBy('created_at')
+    .orderBy('id')
+    .execute()
+  return rows.map(({ config, version }) => ({ webhook: JSON.parse(config), version: version as Version }))
+}
+
+export async function requireRoom(
+  sql: Sql,
+  session: HostedSession,
+  taskId: string,
+  id: string | undefined,
+): Promise<void> {
+  const others = (await webhooksOf(sql, session, taskId)).filter(({ webhook }) => webhook.id !== id)
+  if (others.length >= PER_TASK) fail('INVALID_PARAMS', `A task can have at most ${PER_TASK} webhooks.`)
+}
+
+export async function removeWebhook(commit: Commit, session: HostedSession, taskId: string, id: string): Promise<void> {
+  await commit.db
+    .deleteFrom('gateway_webhooks')
+    .where('task_id', '=', taskId)
+    .where('session', '=', session.id)
+    .where('id', '=', id)
+    .execute()
+}
+
+export async function saveWebhook(
+  commit: Commit,
+  session: HostedSession,
+  { webhook, version }: Registration,
+): Promise<void> {
+  const { taskId, id } = webhook
+  await removeWebhook(commit, session, taskId, id)
+  const config = JSON.stringify(webhook)
+  await commit.insert('gateway_webhooks', [
+    { task_id: taskId, session: session.id, id, version, config, created_at: commit.now },
+  ])
+}

@@ -1,0 +1,99 @@
+import { newId } from '../../core/ids.js'
+import type { Commit } from '../../ledger/commit.js'
+import type { Sql } from '../../store/sql.js'
+import type { Agents } from '../agents.js'
+import { liveReplicaIds } from '../lease.js'
+import { findTask } from '../records/tasks.js'
+import { Route } from '../route.js'
+import type { Surroundings } from '../surroundings.js'
+import type { HostedSession } from '../upstream/upstream.js'
+import { webhooksOf } from './configs.js'
+import { Watch } from './watch.js'
+
+/**
+ * The gateway delivers webhooks itself, so an agent never sees a caller's URL or credentials. Each task that has
+ * any is watched by one replica, and taken over by another, or after a restart, if that one goes.
+ */
+export class Watchers {
+  private readonly running = new Map<string, { name: string; stop: AbortController }>()
+
+  constructor(
+    private readonly around: Surroundings,
+    private readonly agents: Agents,
+  ) {}
+
+  /** Watches the task from here, if it has webhooks, once the commit is on disk. Any earlier watch gives way. */
+  async follow(commit: Commit, session: HostedSession, taskId: string): Promise<void> {
+    if ((await webhooksOf(commit, session, taskId)).length > 0) await this.takeOver(commit, session, taskId)
+  }
+
+  /** A paused task has no watcher to see it change. */
+  async followIfUnwatched(commit: Commit, session: HostedSession, taskId: string): Promise<void> {
+    if (!(await findTask(commit, session.agent, session.user, taskId))?.watcher)
+      await this.follow(commit, session, taskId)
+  }
+
+  async adoptOrphans(): Promise<void> {
+    const { keys, services } = this.around
+    if ((await this.orphans(services.store)).length === 0) return
+    await this.around.commit(async (commit) => {
+      for (const task of await this.orphans(commit)) await this.takeOver(commit, keys.session(task), task.id)
+    })
+  }
+
+  stopAll(): void {
+    for (const { stop } of this.running.values()) stop.abort()
+  }
+
+  private async orphans(sql: Sql): Promise<{ id: string; agent: string; user_name: string; context: string }[]> {
+    const { replicaId } = this.around.services
+    const watched = await sql.db
+      .selectFrom('gateway_tasks')
+      .select(['id', 'agent', 'user_name', 'context', 'watcher'])
+      .where('watcher', 'is not', null)
+      .execute()
+    const live = await liveReplicaIds(sql)
+    return watched.filter(({ id, agent, watcher }) =>
+      watcher === replicaId ? !this.running.has(`${agent} ${id}`) : !live.has(watcher ?? ''),
+    )
+  }
+
+  private async takeOver(commit: Commit, session: HostedSession, taskId: string): Promise<void> {
+    const name = newId()
+    const watch = { watcher: this.around.services.replicaId, watch: name }
+    await commit.db
+      .updateTable('gateway_tasks')
+      .set(watch)
+      .where('id', '=', taskId)
+      .where('agent', '=', session.agent)
+      .execute()
+    commit.after(() => void this.watch(session, taskId, name))
+  }
+
+  private async watch(session: HostedSession, taskId: string, name: string): Promise<void> {
+    const { around, running } = this
+    const key = `${session.agent} ${taskId}`
+    const stop = new AbortController()
+    const { signal } = stop
+    running.get(key)?.stop.abort()
+    running.set(key, { name, stop })
+    try {
+      if (around.services.pipeline.closing.aborted) return
+      const agent = await this.agents.find(session.agent)
+      if (agent) await new Watch(around, new Route(around.keys, agent, session, { signal }), taskId, name, signal).run()
+      signal.throwIfAborted()
+      await around.commit(({ db }) =>
+        db
+          .updateTable('gateway_tasks')
+          .set({ watcher: null, watch: null })
+          .where('id', '=', taskId)
+          .where('watch', '=', name)
+          .execute(),
+      )
+    } catch {
+      // Unless a newer watch ended this one, the task is now an orphan and will be adopted.
+    } finally {
+      if (running.get(key)?.name === name) running.delete(key)
+    }
+  }
+}

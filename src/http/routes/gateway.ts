@@ -1,0 +1,41 @@
+import type { AddressInfo } from 'node:net'
+import { serveAgents, type Visit } from '../../gateway/front/door.js'
+import { servePeer } from '../../gateway/front/peer-door.js'
+import { Gateway } from '../../gateway/gateway.js'
+import { PEER_PATH } from '../../gateway/hosted/peers.js'
+import type { Door } from '../door.js'
+
+/** A2A answers in its own errors and has its own size limit, so its routes take over before Fastify reads a body. */
+function mountRaw(door: Door, url: string, serve: (visit: Visit) => Promise<void>): void {
+  door.app.route({
+    method: ['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE'],
+    url,
+    onRequest(request, reply) {
+      reply.hijack()
+      const visit = {
+        request: request.raw,
+        response: reply.raw,
+        address: request.ip,
+        signal: () => door.signalOf(reply),
+      }
+      // It fails only when the caller has gone in the middle of its request.
+      serve(visit).catch(() => reply.raw.destroy())
+    },
+    handler() {},
+  })
+}
+
+export function mountGateway(door: Door): Gateway {
+  const gateway = new Gateway(door.services, () => door.app.server.address() as AddressInfo)
+  const { views } = gateway
+  door.mount([
+    { method: 'GET', path: '/v1/agents', verb: views.listAgents },
+    { method: 'GET', path: '/v1/hosted-sessions', verb: views.listSessions },
+    { method: 'POST', path: '/v1/hosted-sessions/:id/stop', verb: views.stopSession },
+    { method: 'GET', path: '/v1/calls', verb: views.listCalls },
+    { method: 'GET', path: '/v1/calls/:id', verb: views.showChain },
+  ])
+  mountRaw(door, '/agents/*', (visit) => serveAgents(gateway, visit))
+  if (door.services.store.dialect === 'postgres') mountRaw(door, PEER_PATH, (visit) => servePeer(gateway, visit))
+  return gateway
+}
