@@ -173,8 +173,10 @@ async function acceptDirect(
   const question = options.solicited ? {} : questionOf(sender, recipient, await SELF.read(commit), options.explicit)
   await permit(commit, question)
   const ack = kind === 'ack' ? await planAck(commit, sender, recipient, draft, reference) : undefined
-  const turn = kind === 'ack' ? undefined : await nextTurn(commit, sender, recipient)
-  const delivery = await firstDelivery(commit, prepared, recipient, turn?.stopped ?? false)
+  const turn = await nextTurn(commit, sender, recipient)
+  // An ack counts as a turn but is never held: it wakes nobody, and a protected file may wait on it.
+  const loopStopped = kind !== 'ack' && turn?.stopped === true
+  const delivery = await firstDelivery(commit, prepared, recipient, loopStopped)
 
   const message = messageOf(sender, prepared, relayed)
   const composed = compose(commit, {

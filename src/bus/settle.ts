@@ -90,7 +90,7 @@ export async function planAck(
   draft: Draft,
   reference: MessageRow | undefined,
 ): Promise<AckPlan> {
-  // Acks have no budget, since they wake nobody. This keeps two agents from trading them for ever.
+  // No budget holds an ack, so this is what keeps two agents from trading them for ever.
   if (reference?.kind === 'ack') refuse('invalid_state', 'An ack needs no ack.', 'Carry on with your work.')
   const decision = draft.decision as Decision
   const overlaps = sender.host === HERE ? await overlapsAcked(commit, sender, peer, reference?.id) : []

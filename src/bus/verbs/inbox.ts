@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { LIMITS } from '../../core/limits.js'
 import { BLACKOUT } from '../../guard/controls.js'
 import { type Call, READ_ONLY, verb } from '../../guard/verb.js'
 import type { MessageRow } from '../../store/schema/bus.js'
@@ -12,6 +13,7 @@ import { cursorSchema, nextCursor, waitSchema } from './paging.js'
 import { SENDERS } from './send.js'
 
 const SENT_SHOWN = 20
+const ENVELOPE_BYTES = 200
 
 const SENT = statement((db, p: { key: string }) =>
   db
@@ -40,14 +42,29 @@ async function noteSignOfLife(call: Call, key: string): Promise<void> {
   await call.commit(async (commit) => markLive(commit, (await findMember(commit, key)) ?? member))
 }
 
-async function takeMail(call: Call, key: string, after?: number): Promise<MessageRow[]> {
-  const seen = await readableMail(call.store, key, after)
-  if (!seen.some(({ state }) => state === 'queued')) return seen
+interface Taken {
+  readonly rows: readonly MessageRow[]
+  readonly more: boolean
+}
+
+/** A harness cuts a long tool result, so mail past `maxBytes` stays unread rather than delivered and unseen. */
+function within(maxBytes: number, found: readonly MessageRow[]): Taken {
+  let size = 0
+  const rows = found.filter((row, index) => {
+    size += Buffer.byteLength(row.text ?? '') + row.body.length + ENVELOPE_BYTES
+    return index === 0 || size <= maxBytes
+  })
+  return { rows, more: rows.length < found.length || found.length === LIMITS.page }
+}
+
+async function takeMail(call: Call, key: string, after?: number, maxBytes = Number.POSITIVE_INFINITY): Promise<Taken> {
+  const seen = within(maxBytes, await readableMail(call.store, key, after))
+  if (!seen.rows.some(({ state }) => state === 'queued')) return seen
   // Read again under the lock: another reader, an expiry or a blackout may have come between.
   return call.commit(async (commit) => {
-    const rows = await readableMail(commit, key, after)
-    await markDelivered(commit, rows)
-    return rows
+    const taken = within(maxBytes, await readableMail(commit, key, after))
+    await markDelivered(commit, taken.rows)
+    return taken
   })
 }
 
@@ -55,18 +72,22 @@ export const inbox = verb({
   name: 'inbox',
   summary: 'Read unread mail and mark it delivered, or replay all mail after a cursor.',
   allow: SENDERS,
-  input: z.object({ after: cursorSchema.optional(), wait: waitSchema }),
-  async run({ after, wait }, call) {
+  input: z.object({
+    after: cursorSchema.optional(),
+    wait: waitSchema,
+    maxBytes: z.string().transform(Number).pipe(z.int().positive()).optional(),
+  }),
+  async run({ after, wait, maxBytes }, call) {
     const key = keyOfCaller(call.caller)
     await noteSignOfLife(call, key)
     const start = after ?? (await call.store.one(LAST_READ, { key }))?.cursor
-    const rows = await call.wait({
+    const { rows, more } = await call.wait({
       topics: [inboxTopic(key), BLACKOUT.topic],
       seconds: wait,
-      read: () => takeMail(call, key, after),
-      until: (found) => found.length > 0,
+      read: () => takeMail(call, key, after, maxBytes),
+      until: (taken) => taken.rows.length > 0,
     })
-    return { messages: await presentAll(call.store, rows), cursor: nextCursor(rows, start) }
+    return { messages: await presentAll(call.store, rows), cursor: nextCursor(rows, start), more }
   },
 })
 

@@ -86,6 +86,7 @@ export const peers = verb({
           agent: agentOf(member, self),
           work: place ? workOf(place, claims.get(member.key) ?? [], Date.now(), config) : { files: [] },
           host: member.host === HERE ? self.name : (member.host_name ?? member.host),
+          user: member.user_name ?? undefined,
           harness: member.harness ?? undefined,
           startedAt: member.started_at,
         }
