@@ -38,9 +38,9 @@ export class Breaker {
     private readonly now: () => number = Date.now,
   ) {}
 
-  /** Counts a refusal, and gives the one that the caller should get. */
-  refused(caller: string, verb: string, inner: Refusal): Refusal {
-    if (!isStrike(inner.error)) return inner
+  /** Counts a refusal, and gives the one that the caller should get. A verb that crashed counts whatever its kind. */
+  refused(caller: string, verb: string, inner: Refusal, { crashed = false } = {}): Refusal {
+    if (!crashed && !isStrike(inner.error)) return inner
     const { verbs, ...general } = this.settings()
     const { limit, windowSeconds, streak = 3 * limit } = { ...general, ...verbs[verb] }
     const now = this.now()

@@ -29,6 +29,8 @@ describe('selectors', () => {
     ['user:ada', session('be-dev'), true],
     ['user:a*', person('ada'), true],
     ['user:ada', session('ada', { user: 'bob' }), false],
+    ['user:corp:*', person('corp:auth0|123'), true],
+    ['user:corp:*', person('other:corp:1'), false],
     ['person:ada', session('ada'), false],
     ['host:lap*', session('be-dev'), true],
     ['host:*', person('ada'), false],

@@ -30,7 +30,9 @@ function selectorFault(selector: string, teams?: PolicyDocument['teams']): strin
   if (prefix !== undefined && !SELECTOR_PREFIXES.includes(prefix)) {
     return `has the unknown prefix ${prefix}: (use team:, user:, person: or host:)`
   }
-  if (!/^[^\s/:]+$/.test(pattern)) return 'must be one name or glob, with no spaces or slashes'
+  // A user who signed in at an OIDC issuer is named `<issuer>:<claim>`.
+  const name = prefix === 'user' || prefix === 'person' ? /^[^\s/]+$/ : /^[^\s/:]+$/
+  if (!name.test(pattern)) return 'must be one name or glob, with no spaces or slashes'
   if (/^!(?!\()/.test(pattern)) return 'cannot be negated: put a rule for the exception first'
   if (prefix !== 'team') return undefined
   if (!teams) return 'names a team inside a team'
