@@ -2,11 +2,17 @@ import { busFeature } from '../bus/feature.js'
 import { SECOND } from '../core/limits.js'
 import { BREAKER_VERBS } from '../guard/breaker-verbs.js'
 import type { Feature, Services } from '../guard/feature.js'
+import { ledgerFeature } from '../guard/ledger/feature.js'
 import { TOKEN_VERBS } from '../guard/token-verbs.js'
+import { harnessFeature } from '../harness/feature.js'
 import type { Door } from '../http/door.js'
 import { mountBus } from '../http/routes/bus.js'
+import { mountGateway } from '../http/routes/gateway.js'
+import { mountHarness } from '../http/routes/harness.js'
+import { mountLedger } from '../http/routes/ledger.js'
 import { mountRelay } from '../http/routes/relay.js'
 import { relayFeature } from '../relay/feature.js'
+import { witnessingFeature } from '../relay/witnessing.js'
 import { ownerFeature } from './owner.js'
 
 /** Wires the parts of a box together. They start in this order, and stop in the opposite one. */
@@ -16,7 +22,22 @@ export function wireFeatures(services: Services, door: Door): Feature[] {
     jobs: [{ name: 'refusal counts', everyMs: 10 * SECOND, run: () => services.pipeline.flushCounts() }],
   }
   const relay = relayFeature(services)
+  const witnessing = witnessingFeature(services)
+  const harness = harnessFeature(services)
   mountBus(door)
+  mountLedger(door, witnessing)
   mountRelay(door, relay)
-  return [guard, ownerFeature(services), busFeature(services), relay]
+  mountHarness(door, harness)
+  const gateway = mountGateway(door)
+  return [
+    guard,
+    // It stops after all that can record, and then marks the stop as clean.
+    ledgerFeature(services),
+    ownerFeature(services),
+    busFeature(services),
+    relay,
+    witnessing,
+    harness,
+    gateway.feature,
+  ]
 }

@@ -4,8 +4,16 @@ import { type GatewayTables, gateway } from './gateway.js'
 import { type HarnessTables, harness } from './harness.js'
 import type { Migration } from './migration.js'
 import { type ProofTables, proofs } from './proofs.js'
+import { type RegisterTables, register } from './register.js'
 import { type RelayTables, relay } from './relay.js'
 
-export interface Tables extends FoundationTables, BusTables, RelayTables, HarnessTables, ProofTables, GatewayTables {}
+export interface Tables
+  extends FoundationTables,
+    BusTables,
+    RelayTables,
+    HarnessTables,
+    ProofTables,
+    GatewayTables,
+    RegisterTables {}
 
-export const MIGRATIONS: readonly Migration[] = [foundation, bus, relay, harness, proofs, gateway]
+export const MIGRATIONS: readonly Migration[] = [foundation, bus, relay, harness, proofs, gateway, register]
