@@ -1,13 +1,15 @@
 // Reads the extension's entry on an agent card. The problem strings are hash inputs, in the protocol's words and order.
+import { clean } from '../core/clean.js'
 import { isObject } from '../core/json.js'
+import { LIMITS } from '../core/limits.js'
 import { PAID_BY } from '../core/paid-by.js'
 import { CONDUCT_URIS } from './protocol.js'
 import { byCodePoint, canonicalMember } from './python-json.js'
-import { isSecureUrl } from './urls.js'
+import { isSecureUrl, shownUrl } from './urls.js'
 
 type Fields = Record<string, unknown>
 
-export const COMPENSATION_KEYS = ['paid_by', 'referral_fee', 'listing_fee', 'success_fee_pct', 'disclosure_url']
+const COMPENSATION_KEYS = ['paid_by', 'referral_fee', 'listing_fee', 'success_fee_pct', 'disclosure_url']
 
 export interface CardReading {
   /** The extension's entry, if the card has one. */
@@ -112,4 +114,19 @@ export function paidSignals(card: unknown, { params }: CardReading): string[] {
     fieldsOf(pricing).model === 'pay-per-use' && 'pricing.model=pay-per-use',
     x402 === true && 'x402=true',
   ].filter((signal) => signal !== false)
+}
+
+type Term = string | number | boolean | null
+export type Terms = Readonly<Record<string, Term>>
+
+function shownTerm(value: unknown): Term {
+  if (typeof value === 'string') return shownUrl(value) ?? clean(value.slice(0, LIMITS.nameLength))
+  return typeof value === 'boolean' || (typeof value === 'number' && Number.isFinite(value)) ? value : null
+}
+
+/** A stranger's compensation, well formed or not, cut down to the known keys and to values that are safe to show. */
+export function termsOf(compensation: unknown): Terms | null {
+  if (!isObject(compensation)) return null
+  const declared = COMPENSATION_KEYS.filter((key) => key in compensation)
+  return Object.fromEntries(declared.map((key) => [key, shownTerm(compensation[key])]))
 }

@@ -1,14 +1,13 @@
-import { clean } from '../core/clean.js'
 import { isObject } from '../core/json.js'
-import { LIMITS, SECOND } from '../core/limits.js'
+import { SECOND } from '../core/limits.js'
 import { quoteName } from '../core/quote.js'
 import { type Refusal, type RefusalKind, refusal } from '../core/refusal.js'
 import { type AddressGuard, OutboundError, type OutboundResponse, outbound } from '../guard/outbound.js'
 import { findCard } from './card-url.js'
-import { COMPENSATION_KEYS, itemsOf, readCard } from './declaration.js'
+import { itemsOf, readCard, type Terms, termsOf } from './declaration.js'
 import { parseJson } from './python-json.js'
 import { type ReadJson, type RegisterReading, readRegister } from './register-reading.js'
-import { historyUrl, isLoopbackUrl, isSecureUrl, parseUrl } from './urls.js'
+import { historyUrl, isLoopbackUrl, isSecureUrl, parseUrl, shownUrl } from './urls.js'
 import { hostOf, partyOf } from './witness.js'
 
 export const PREFLIGHT_DESCRIPTION =
@@ -31,7 +30,7 @@ export interface Preflight {
   readonly card_status: number
   readonly extension_declared: boolean
   readonly declared_uri: string | null
-  readonly compensation: Readonly<Record<string, string | number | boolean | null>> | null
+  readonly compensation: Terms | null
   readonly compensation_source: string | null
   /** Null when there is no declaration to judge. */
   readonly well_formed: boolean | null
@@ -54,20 +53,6 @@ function failure(kind: RefusalKind, code: string, detail: string, remediate: str
 
 const GIVE_URL = "Give the agent's https origin, or the URL of its card."
 const ASK_OWNER = "Check the URL, or ask the agent's owner for its card."
-
-/** A stranger's URL with its spaces and markup escaped. */
-const shownUrl = (value: unknown): string | null => parseUrl(value)?.href ?? null
-
-function shownCompensation(compensation: unknown): Preflight['compensation'] {
-  if (!isObject(compensation)) return null
-  const shown = (value: unknown): string | number | boolean | null => {
-    if (typeof value === 'string') return shownUrl(value) ?? clean(value.slice(0, LIMITS.nameLength))
-    return typeof value === 'number' || typeof value === 'boolean' ? value : null
-  }
-  return Object.fromEntries(
-    COMPENSATION_KEYS.filter((key) => key in compensation).map((key) => [key, shown(compensation[key])]),
-  )
-}
 
 function fetchJson(url: string, { allow, resolve, connect }: AddressGuard): Promise<OutboundResponse> {
   const headers = { accept: 'application/json' }
@@ -120,7 +105,7 @@ async function describe(
     card_status: status,
     extension_declared: entry !== undefined,
     declared_uri: shownUrl(entry?.uri),
-    compensation: shownCompensation(compensation?.value),
+    compensation: termsOf(compensation?.value),
     compensation_source: compensation?.source ?? null,
     well_formed: compensation ? compensation.problems.length === 0 : null,
     problems: compensation?.problems ?? [],

@@ -6,7 +6,7 @@ import { fieldsOf, itemsOf } from './declaration.js'
 import { coveredBy, endpointKey, factsOf } from './facts.js'
 import { parseJson } from './python-json.js'
 import { recordFaults, SHA256_HEX } from './record-rules.js'
-import { parseUrl } from './urls.js'
+import { shownUrl } from './urls.js'
 
 export const HISTORY_SCHEMA = 'signalbox-history-v1'
 
@@ -120,7 +120,7 @@ export async function readRegister(
     : { note: 'the card names no register that can be read' }
   const { state = 'absent' } = found
   return {
-    endpoint: parseUrl(endpoint)?.href ?? '',
+    endpoint: shownUrl(endpoint) ?? '',
     state,
     verified: state === 'verified' || null,
     record_sha256: null,

@@ -10,6 +10,11 @@ export function parseUrl(text: unknown): URL | undefined {
   return url.protocol === 'https:' || url.protocol === 'http:' ? url : undefined
 }
 
+/** A stranger's URL with its spaces and markup escaped. */
+export function shownUrl(text: unknown): string | null {
+  return parseUrl(text)?.href ?? null
+}
+
 export function isLoopbackUrl(text: unknown): boolean {
   return LOOPBACK_HOST.test(parseUrl(text)?.hostname ?? '')
 }

@@ -2,6 +2,9 @@ import type { WalkFacts } from '../facts.js'
 import type { State } from '../register-reading.js'
 import type { Standing } from '../witness.js'
 
+/** The kinds of the public log's records. */
+export const LOGGED = { walk: 'register.walk', close: 'register.close', ring: 'register.ring' } as const
+
 /** What the public log holds of one filed walk. Monthly records are built from nothing else. */
 export type WalkEntry = WalkFacts & {
   readonly sha: string
@@ -32,6 +35,8 @@ export function statusOf({ ok, reached }: Pick<WalkEntry, 'ok' | 'reached'>): St
   return ok ? 'verified' : ok === false && !reached ? 'held' : 'pending'
 }
 
+export const MONTH = /^2\d{3}-(0[1-9]|1[0-2])$/
+
 /** `YYYY-MM`, moved by a number of months. */
 export function monthOf(time: string | number, offset = 0): string {
   const date = new Date(time)
@@ -40,4 +45,8 @@ export function monthOf(time: string | number, offset = 0): string {
 
 export function* monthsBetween(first: string, last: string): Generator<string> {
   for (let month = first; month <= last; month = monthOf(month, 1)) yield month
+}
+
+export function dayOf(time: number): string {
+  return new Date(time).toISOString().slice(0, 10)
 }

@@ -1,7 +1,7 @@
 import { sha256 } from '../../core/digest.js'
 import { isObject } from '../../core/json.js'
 import { VERSION } from '../../core/version.js'
-import { fieldsOf, itemsOf } from '../declaration.js'
+import { fieldsOf, itemsOf, termsOf } from '../declaration.js'
 import { CONDUCT_URI, PURPOSE_PREFIX, RECORD_SCHEMA } from '../protocol.js'
 import { byCodePoint, canonical, parseJson } from '../python-json.js'
 import { parseUrl } from '../urls.js'
@@ -122,7 +122,8 @@ export function walkRecord(walk: Walk, witness: Witness, mode: 'full' | 'hash-on
       target,
       conduct_record: bounded(params.conduct_record),
       witness_intake: bounded(params.witness_intake),
-      // An addition to the protocol, by which a register can list the walk under the endpoint whose record applies.
+      // Two additions to the protocol, by which a register can show who pays, and whose record the walk belongs to.
+      compensation: termsOf(reading.compensation?.value),
       measured_endpoint: bounded(measured.find((url) => url === (answer.keys?.['/endpoint'] ?? target)) ?? measured[0]),
     },
     nodes: [

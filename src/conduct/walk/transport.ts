@@ -5,7 +5,7 @@ import { type AddressGuard, OutboundError, type OutboundResponse, outbound } fro
 import { isLoopbackUrl, parseUrl } from '../urls.js'
 import type { Call, Exchange } from './record.js'
 
-export const MAX_BODY_BYTES = 1024 * 1024
+const MAX_BODY_BYTES = 1024 * 1024
 const MAX_REDIRECTS = 3
 
 /** Errors that arise on this machine or its network, and so say nothing about the agent. */
@@ -29,6 +29,7 @@ export interface Route {
   /** Where every request really goes, whatever its URL. */
   readonly connectTo: URL | undefined
   readonly local: boolean
+  readonly signal: AbortSignal | undefined
 }
 
 function diverted(address: URL): AddressGuard {
@@ -70,6 +71,7 @@ async function follow(call: Call, route: Route, timeoutMs: number): Promise<Outb
       method: call.method,
       headers: { 'User-Agent': 'signalbox-walk', ...credentials, ...call.headers },
       body: call.body,
+      signal: route.signal,
       maxBytes: MAX_BODY_BYTES,
       timeoutMs: hops === 0 ? timeoutMs : Math.max(1, deadline - Date.now()),
     })
@@ -107,7 +109,7 @@ export function transport(route: Route): (call: Call, timeoutMs: number) => Prom
         headers: Object.fromEntries(kept.map(([name, value]) => [name, [value].flat().join(', ')])),
       }
     } catch (thrown) {
-      if (!(thrown instanceof OutboundError)) throw thrown
+      if (!(thrown instanceof OutboundError) || thrown.failure === 'aborted') throw thrown
       const code = errorCode(thrown.cause) ?? ''
       // Until something has answered, a name or host that is not found looks the same as being offline.
       const unproven = !networkWorks && (thrown.failure === 'dns' || code === 'EHOSTUNREACH')

@@ -24,6 +24,7 @@ export interface WalkOptions {
   readonly timeoutMs?: number | undefined
   /** For the hosts that the agent names and the witness did not. */
   readonly guard?: AddressGuard | undefined
+  readonly signal?: AbortSignal | undefined
 }
 
 function chosenUrl(text: string): URL {
@@ -94,11 +95,11 @@ const JSON_TYPE = 'application/json'
 
 /** Fetches an agent's card twice and sends it one request. It never pays. Refuses if the witness's own network fails. */
 export async function walk(options: WalkOptions): Promise<Walk> {
-  const { credentials = {}, connectTo, guard = {}, timeoutMs } = options
+  const { credentials = {}, connectTo, guard = {}, signal, timeoutMs } = options
   const url = chosenUrl(options.url)
   const chosen = options.target === undefined ? [url] : [url, chosenUrl(options.target)]
   const local = connectTo !== undefined || chosen.some(({ href }) => isLoopbackUrl(href))
-  const send = transport({ chosen, credentials, guard, connectTo, local })
+  const send = transport({ chosen, credentials, guard, connectTo, local, signal })
   const get = (url: string): Promise<Exchange> =>
     send({ method: 'GET', url, headers: { Accept: JSON_TYPE } }, timeoutMs ?? CARD_TIMEOUT)
 

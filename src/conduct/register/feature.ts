@@ -1,0 +1,60 @@
+import { z } from 'zod'
+import { HOUR, MINUTE } from '../../core/limits.js'
+import { causeOf } from '../../core/refusal.js'
+import { CONFIG_TOPIC, type Feature, type Job, type Services } from '../../guard/feature.js'
+import { type Call, type Verb, verb } from '../../guard/verb.js'
+import { recordUpstreamWalk } from '../walk-requirement.js'
+import { closeMonths } from './months.js'
+import { Operator } from './operator.js'
+import { forgetQuotas } from './quota.js'
+import { walkIfDue } from './schedule.js'
+import { IN_PUBLIC_LOG, type RegisterVerbs, registerVerbs } from './verbs.js'
+
+export interface RegisterFeature extends Feature {
+  readonly open: RegisterVerbs
+}
+
+export function registerFeature({ config, log, pipeline, publicUrl }: Services): RegisterFeature {
+  function chore(
+    name: string,
+    summary: string,
+    everyMs: number,
+    work: (call: Call) => Promise<void>,
+  ): Job & { verb: Verb } {
+    const own = verb({
+      name,
+      summary,
+      allow: ['box'],
+      input: z.object({}),
+      public: true,
+      unrecorded: IN_PUBLIC_LOG,
+      run: (_, call) => work(call).then(() => ({})),
+    })
+    return {
+      name,
+      everyMs,
+      verb: own,
+      topics: [CONFIG_TOPIC],
+      run: async () => config().register.enabled && pipeline.runAsBox(own),
+    }
+  }
+
+  const jobs = [
+    chore('register.walk', 'Walk the listed endpoints that are due.', MINUTE, async (call) => {
+      const operator = new Operator(publicUrl(), call.config)
+      for (const listed of call.config.register.endpoints) {
+        if (call.signal.aborted) return
+        await walkIfDue(call, operator, listed).catch((thrown) => {
+          if (!call.signal.aborted)
+            log.warn({ url: listed.url, cause: causeOf(thrown) }, 'a scheduled walk made no record')
+        })
+      }
+    }),
+    chore('register.close', 'Close the months that have ended, and publish their records.', HOUR, async (call) => {
+      await call.commit((commit) => forgetQuotas(commit, commit.now))
+      await closeMonths(call)
+    }),
+  ]
+  const open = registerVerbs(publicUrl)
+  return { open, jobs, verbs: [...Object.values(open), ...jobs.map(({ verb }) => verb), recordUpstreamWalk] }
+}

@@ -1,0 +1,146 @@
+// What the register shows of its endpoints and their walks.
+import { LIMITS } from '../../core/limits.js'
+import type { WalkRow } from '../../store/schema/register.js'
+import type { Sql } from '../../store/sql.js'
+import { fieldsOf, type Terms, termsOf } from '../declaration.js'
+import { WIRES } from '../protocol.js'
+import type { State } from '../register-reading.js'
+import { historyUrl } from '../urls.js'
+import { type Finding, findingsOf } from '../verdict.js'
+import { statusOf, type WalkEntry } from './entry.js'
+import { type Covering as CoveringWalks, covering, entryOf } from './walks.js'
+
+/** With the caps on names and notes, this keeps a page small whatever was filed. The record itself is one link away. */
+const MAX_ASSERTIONS = 16
+
+type Covering = CoveringWalks<Pick<WalkRow, 'record'>>
+
+export interface ShownWalk extends WalkEntry {
+  /** Its place in the public log. */
+  readonly n: number
+  /** `at`, `record_sha256`, `status` and `reachable` are the protocol's names for a history's entry. */
+  readonly at: string
+  readonly record_sha256: string
+  readonly status: State
+  readonly reachable: boolean
+  readonly url: string
+  readonly wire: string | null
+  /** As the witness read it from the card. Other walkers do not record it. */
+  readonly compensation: Terms | null
+  readonly assertions: readonly Finding[]
+}
+
+export interface HistoryEntry extends ShownWalk {
+  /** Whether the call went to another of the agent's URLs. */
+  readonly served_elsewhere: boolean
+  /** For a failing walk, the first later one that passes. */
+  readonly later_pass: Pick<ShownWalk, 'record_sha256' | 'at' | 'standing' | 'url'> | null
+}
+
+export interface EndpointSummary {
+  readonly endpoint: string
+  readonly state: State
+  readonly verified: true | null
+  readonly walks: number
+  /** The walk on which the state rests: the latest by the register or an independent witness. */
+  readonly latest: ShownWalk | null
+  /** From `latest`, or else from the walk that was filed last, with the standing of its witness. */
+  readonly compensation: Terms | null
+  readonly compensation_from: WalkEntry['standing'] | null
+  readonly no_third_party: boolean
+  readonly history_url: string
+}
+
+export function walkUrl(register: string, sha: string): string {
+  return `${register}/witness/${sha}`
+}
+
+export class History {
+  constructor(
+    private readonly sql: Sql,
+    private readonly register: string,
+    private readonly endpoint: string,
+  ) {}
+
+  /** `listed` says whether the register walks this endpoint by itself. */
+  async summary(listed: boolean): Promise<Omit<EndpointSummary, 'no_third_party'>> {
+    const { endpoint, register } = this
+    const [decisive, last, { walks }] = await Promise.all([
+      this.first(this.covering().where('c.decides', '=', 1).orderBy('c.walked_at', 'desc').orderBy('c.n', 'desc')),
+      this.first(this.covering().orderBy('c.n', 'desc')),
+      this.sql.db
+        .selectFrom('register_covers')
+        .select(({ fn }) => fn.countAll().as('walks'))
+        .where('endpoint', '=', endpoint)
+        .executeTakeFirstOrThrow(),
+    ])
+    const state = decisive?.status ?? (last ? 'pending' : listed ? 'watched' : 'absent')
+    const payer = [decisive, last].find((walk) => walk?.compensation)
+    return {
+      endpoint,
+      state,
+      verified: state === 'verified' || null,
+      walks: Number(walks),
+      latest: decisive ?? null,
+      compensation: payer?.compensation ?? null,
+      compensation_from: payer?.standing ?? null,
+      history_url: historyUrl(register, endpoint),
+    }
+  }
+
+  /** The walks filed before log record `before`, the last filed first. */
+  async page(before = Number.MAX_SAFE_INTEGER): Promise<{ entries: HistoryEntry[]; next: number | null }> {
+    const rows = await this.covering()
+      .where('c.n', '<', before)
+      .orderBy('c.n', 'desc')
+      .limit(LIMITS.page + 1)
+      .execute()
+    const entries: HistoryEntry[] = []
+    for (const walk of rows.slice(0, LIMITS.page).map((row) => this.shown(row))) {
+      const later_pass = walk.ok === false ? await this.laterPass(walk) : null
+      entries.push({ ...walk, served_elsewhere: walk.endpoint !== this.endpoint, later_pass })
+    }
+    return { entries, next: rows.length > LIMITS.page ? (entries.at(-1)?.n ?? null) : null }
+  }
+
+  private async laterPass({ at, n }: ShownWalk): Promise<HistoryEntry['later_pass']> {
+    const later = this.covering()
+      .where('c.passed', '=', 1)
+      .where(({ eb, refTuple, tuple }) => eb(refTuple('c.walked_at', 'c.n'), '>', tuple(at, n)))
+    const pass = await this.first(later.orderBy('c.walked_at').orderBy('c.n'))
+    return pass ? { record_sha256: pass.sha, at: pass.at, standing: pass.standing, url: pass.url } : null
+  }
+
+  private covering(): Covering {
+    return covering(this.sql, this.endpoint).select('w.record')
+  }
+
+  private async first(query: Covering): Promise<ShownWalk | undefined> {
+    const row = await query.limit(1).executeTakeFirst()
+    return row && this.shown(row)
+  }
+
+  private shown(row: Pick<WalkRow, 'n' | 'entry' | 'record'>): ShownWalk {
+    const entry = entryOf(row)
+    const { assertions, conduct_ext } = fieldsOf(JSON.parse(row.record))
+    const { mode, wire, compensation } = fieldsOf(conduct_ext)
+    return {
+      ...entry,
+      n: row.n,
+      at: entry.walked_at,
+      record_sha256: entry.sha,
+      status: statusOf(entry),
+      reachable: entry.reached,
+      url: walkUrl(this.register, entry.sha),
+      wire: WIRES.find((known) => known === (wire ?? mode)) ?? null,
+      compensation: termsOf(compensation),
+      assertions: findingsOf(assertions)
+        .slice(0, MAX_ASSERTIONS)
+        .map(({ name, result, note }) => ({
+          name: name.slice(0, LIMITS.nameLength),
+          result,
+          note: note.slice(0, LIMITS.reasonLength),
+        })),
+    }
+  }
+}

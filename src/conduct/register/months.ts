@@ -1,0 +1,137 @@
+// The register's monthly records: built from stored walks while a month is open, and stored once it is closed.
+import { setImmediate } from 'node:timers/promises'
+import { DAY } from '../../core/limits.js'
+import type { Call } from '../../guard/verb.js'
+import { PUBLIC_LOG } from '../../ledger/record.js'
+import type { RegisterTables } from '../../store/schema/register.js'
+import type { Sql } from '../../store/sql.js'
+import { hostOf } from '../witness.js'
+import { LOGGED, monthOf, monthsBetween } from './entry.js'
+import { type Ring, ringPath, Tally } from './ring.js'
+import { CLOSED_THROUGH, covering, entryOf } from './walks.js'
+
+export type Endpoint = RegisterTables['register_endpoints']
+
+const PAGE = 1000
+
+async function build(sql: Sql, endpoint: string, month: string, previous: Ring | undefined): Promise<Ring> {
+  const tally = new Tally()
+  for (let after: number | undefined = -1; after !== undefined; await setImmediate()) {
+    const rows: { n: number; entry: string }[] = await covering(sql, endpoint)
+      .where('c.month', '=', month)
+      .where('c.n', '>', after)
+      .orderBy('c.n')
+      .limit(PAGE)
+      .execute()
+    for (const row of rows) tally.add(entryOf(row))
+    after = rows[PAGE - 1]?.n
+  }
+  const { walked } = await sql.db
+    .selectFrom('register_walks')
+    .select(({ fn }) => fn.countAll().as('walked'))
+    .where((where) => where.and({ identity: `domain:${hostOf(endpoint)}`, month, counted: 1 }))
+    .executeTakeFirstOrThrow()
+  return tally.ring(endpoint, month, previous, Number(walked))
+}
+
+/** Builds the records that follow an endpoint's last stored one, up to `last`. */
+async function* unstored(sql: Sql, { endpoint, first_month }: Endpoint, last: string): AsyncGenerator<Ring> {
+  let previous: Ring | undefined = await sql.db
+    .selectFrom('register_rings')
+    .selectAll()
+    .where('endpoint', '=', endpoint)
+    .orderBy('month', 'desc')
+    .limit(1)
+    .executeTakeFirst()
+  for (const month of monthsBetween(previous ? monthOf(previous.month, 1) : first_month, last)) {
+    previous = await build(sql, endpoint, month, previous)
+    yield previous
+  }
+}
+
+/** A record that is not `final` changes when another walk is filed. */
+export async function findRing(
+  sql: Sql,
+  endpoint: Endpoint,
+  month: string,
+): Promise<(Ring & { final: boolean }) | undefined> {
+  if (month > monthOf(Date.now())) return undefined
+  for await (const ring of unstored(sql, endpoint, month)) if (ring.month === month) return { ...ring, final: false }
+  const stored = await sql.db
+    .selectFrom('register_rings')
+    .select(['month', 'sha256', 'text'])
+    .where((where) => where.and({ endpoint: endpoint.endpoint, month }))
+    .executeTakeFirst()
+  return stored && { ...stored, final: true }
+}
+
+export interface RingLink {
+  readonly month: string
+  readonly url: string
+  /** Null while the record can still change. */
+  readonly sha256: string | null
+}
+
+/** An endpoint's monthly records, newest first. */
+export async function ringLinks({ db }: Sql, register: string, endpoint: string): Promise<RingLink[]> {
+  const known = await db
+    .selectFrom('register_endpoints')
+    .selectAll()
+    .where('endpoint', '=', endpoint)
+    .executeTakeFirst()
+  if (!known) return []
+  const stored = await db
+    .selectFrom('register_rings')
+    .select(['month', 'sha256'])
+    .where('endpoint', '=', endpoint)
+    .execute()
+  return [...monthsBetween(known.first_month, monthOf(Date.now()))].reverse().map((month) => ({
+    month,
+    url: `${register}/${ringPath(known.slug, month)}`,
+    sha256: stored.find((ring) => ring.month === month)?.sha256 ?? null,
+  }))
+}
+
+async function publish(call: Call, { endpoint, slug }: Endpoint, ring: Ring): Promise<void> {
+  await call.commit(async (commit) => {
+    // Every replica builds the same bytes, and the first to store them logs them.
+    const { numInsertedOrUpdatedRows: inserted } = await commit.db
+      .insertInto('register_rings')
+      .values({ endpoint, ...ring })
+      .onConflict((conflict) => conflict.doNothing())
+      .executeTakeFirstOrThrow()
+    const detail = { path: ringPath(slug, ring.month), sha256: ring.sha256 }
+    if (inserted) commit.record({ kind: LOGGED.ring, detail }, PUBLIC_LOG)
+  })
+}
+
+/**
+ * Closes every month that ended over a day ago, then stores its records and logs their hashes.
+ * Closing comes first, so that no walk can join a month while its records are being built.
+ */
+export async function closeMonths(call: Call): Promise<void> {
+  const through = monthOf(Date.now() - DAY, -1)
+  const due = await call.store.db
+    .selectFrom('register_endpoints as e')
+    .leftJoin('register_rings as r', (join) => join.onRef('r.endpoint', '=', 'e.endpoint').on('r.month', '=', through))
+    .selectAll('e')
+    .where('e.first_month', '<=', through)
+    .where('r.month', 'is', null)
+    .execute()
+  if (due.length === 0) return
+  await call.commit(async (commit) => {
+    if ((await CLOSED_THROUGH.read(commit)) >= through) return
+    await CLOSED_THROUGH.write(commit, through)
+    commit.record({ kind: LOGGED.close, detail: { through } }, PUBLIC_LOG)
+  })
+  for (const { endpoint } of due) {
+    if (call.signal.aborted) return
+    // Read again: until the month closed, a backdated walk could move an endpoint's first month.
+    const current = await call.store.db
+      .selectFrom('register_endpoints')
+      .selectAll()
+      .where('endpoint', '=', endpoint)
+      .executeTakeFirstOrThrow()
+    for await (const ring of unstored(call.store, current, through)) await publish(call, current, ring)
+  }
+}

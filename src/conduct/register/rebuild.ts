@@ -1,0 +1,91 @@
+import { z } from 'zod'
+import { validate } from '../../core/validate.js'
+import { fieldsOf } from '../declaration.js'
+import { coveredBy, namedBy } from '../facts.js'
+import { MODES } from '../protocol.js'
+import { hostOf, STANDINGS, type Standing } from '../witness.js'
+import { LOGGED, MONTH, monthsBetween, type WalkEntry } from './entry.js'
+import { type Ring, ringPath, slugOf, Tally } from './ring.js'
+
+const optional = z.string().nullable()
+
+/** An export comes from a stranger, and its months end up in paths. */
+const walkEntrySchema: z.ZodType<WalkEntry> = z.object({
+  sha: z.string(),
+  endpoint: z.string(),
+  base: z.string(),
+  measured: optional,
+  walked_at: z.string(),
+  received_at: z.string(),
+  month: z.string().regex(MONTH),
+  mode: z.enum(MODES),
+  ok: z.boolean().nullable(),
+  reached: z.boolean(),
+  card: optional,
+  name: z.string(),
+  vantage: z.string(),
+  signed_domain: optional,
+  standing: z.enum(Object.keys(STANDINGS) as Standing[]),
+  counted: z.boolean(),
+  commitment: optional,
+  local: z.boolean(),
+  first_party: z.boolean(),
+})
+
+export interface RebuiltRing extends Ring {
+  readonly endpoint: string
+  readonly path: string
+}
+
+/** Rebuilds a register's monthly records from its public log. It keeps sums, not walks, so a long log fits in memory. */
+export class Rebuild {
+  /** The hashes that the register logged for its final records, by path. */
+  readonly published = new Map<string, unknown>()
+  readonly #endpoints = new Map<string, { slug: string; first: string }>()
+  readonly #slugs = new Set<string>()
+  /** By month and endpoint. */
+  readonly #tallies = new Map<string, Tally>()
+  /** By month and signed domain. */
+  readonly #walkedAsWitness = new Map<string, number>()
+  #lastMonth = ''
+
+  /** Takes the log's records in order. */
+  see({ kind, detail, ts }: Record<string, unknown>): void {
+    const month = String(ts).slice(0, 7)
+    if (MONTH.test(month)) this.#lastMonth = month
+    if (kind === LOGGED.ring) this.published.set(String(fieldsOf(detail).path), fieldsOf(detail).sha256)
+    if (kind === LOGGED.walk) this.#add(validate(walkEntrySchema, detail))
+  }
+
+  *rings(): Generator<RebuiltRing> {
+    for (const [endpoint, { slug, first }] of this.#endpoints) {
+      let previous: Ring | undefined
+      for (const month of monthsBetween(first, this.#lastMonth)) {
+        const tally = this.#tallies.get(month + endpoint) ?? new Tally()
+        previous = tally.ring(endpoint, month, previous, this.#walkedAsWitness.get(month + hostOf(endpoint)) ?? 0)
+        yield { ...previous, endpoint, path: ringPath(slug, month) }
+      }
+    }
+  }
+
+  #add(walk: WalkEntry): void {
+    const { month, signed_domain, counted } = walk
+    for (const endpoint of namedBy(walk)) this.#name(endpoint, month)
+    for (const endpoint of coveredBy(walk)) {
+      const tally = this.#tallies.get(month + endpoint) ?? new Tally()
+      this.#tallies.set(month + endpoint, tally)
+      tally.add(walk)
+    }
+    if (signed_domain && counted) {
+      this.#walkedAsWitness.set(month + signed_domain, (this.#walkedAsWitness.get(month + signed_domain) ?? 0) + 1)
+    }
+  }
+
+  #name(endpoint: string, month: string): void {
+    const known = this.#endpoints.get(endpoint)
+    if (known && known.first <= month) return
+    const slug = known?.slug ?? slugOf(endpoint, this.#slugs.has(slugOf(endpoint)))
+    this.#slugs.add(slug)
+    this.#endpoints.set(endpoint, { slug, first: month })
+  }
+}

@@ -1,0 +1,55 @@
+// The register's own walks of the endpoints that its operator lists.
+import type { RegisterConfig } from '../../core/config/conduct.js'
+import { HOUR, MINUTE } from '../../core/limits.js'
+import type { Call } from '../../guard/verb.js'
+import type { Sql } from '../../store/sql.js'
+import { canonical } from '../python-json.js'
+import { walkRecord } from '../walk/record.js'
+import { walk } from '../walk/walk.js'
+import { checkFiling } from './filing.js'
+import type { Operator } from './operator.js'
+import { storeWalk } from './walks.js'
+
+type Listed = RegisterConfig['endpoints'][number]
+
+/** How long a replica holds a walk. One that makes no record is tried again after this. */
+const LEASE = 10 * MINUTE
+
+async function isDue({ db }: Sql, key: string): Promise<boolean> {
+  const row = await db.selectFrom('register_schedule').select('due_at').where('walk', '=', key).executeTakeFirst()
+  return (row?.due_at ?? 0) <= Date.now()
+}
+
+async function postpone({ db }: Sql, key: string, milliseconds: number): Promise<void> {
+  const due_at = Date.now() + milliseconds
+  await db
+    .insertInto('register_schedule')
+    .values({ walk: key, due_at })
+    .onConflict((conflict) => conflict.column('walk').doUpdateSet({ due_at }))
+    .execute()
+}
+
+/** Walks an endpoint and stores the record, unless it is not due or another replica has taken it. */
+export async function walkIfDue(call: Call, operator: Operator, { url, wire }: Listed): Promise<void> {
+  const { register, outbound } = call.config
+  const key = `${wire ?? 'a2a'} ${url}`
+  if (!(await isDue(call.store, key))) return
+  const taken = await call.commit(async (commit) => {
+    const due = await isDue(commit, key)
+    if (due) await postpone(commit, key, LEASE)
+    return due
+  })
+  if (!taken) return
+
+  const walked = await walk({ url, wire, guard: { allow: outbound.allow }, signal: call.signal })
+  const record = walkRecord(walked, { name: new URL(operator.url).host, vantage: register.vantage }, 'full')
+  const filing = checkFiling(
+    { record_canonical: canonical(record) },
+    { url: operator.url, fromLoopback: true },
+    Date.now(),
+  )
+  await call.commit(async (commit) => {
+    await storeWalk(commit, filing, { ...operator.attribute(filing), standing: 'register' })
+    await postpone(commit, key, register.everyHours * HOUR)
+  })
+}

@@ -1,0 +1,136 @@
+import type { SelectQueryBuilder } from 'kysely'
+import type { Commit } from '../../ledger/commit.js'
+import { PUBLIC_LOG } from '../../ledger/record.js'
+import type { Tables } from '../../store/schema/index.js'
+import type { CoverRow, WalkRow } from '../../store/schema/register.js'
+import { Setting } from '../../store/settings.js'
+import type { Sql } from '../../store/sql.js'
+import { agentHosts, coveredBy, namedBy } from '../facts.js'
+import { hostOf, partyOf } from '../witness.js'
+import { dayOf, identityOf, LOGGED, monthOf, type WalkEntry } from './entry.js'
+import type { Filing } from './filing.js'
+import { reject } from './rejection.js'
+import { slugOf } from './ring.js'
+
+/** The last month whose records are final. It only moves forward. */
+export const CLOSED_THROUGH = new Setting<string>('register.closedThrough', '')
+
+/** Bounds the monthly records that one backdated walk can call into being. */
+const MONTHS_BACK = 12
+
+export type Attribution = Pick<WalkEntry, 'standing' | 'first_party'>
+
+export function entryOf(row: Pick<WalkRow, 'entry'>): WalkEntry {
+  return JSON.parse(row.entry) as WalkEntry
+}
+
+export function findWalk({ db }: Sql, sha: string): Promise<WalkRow | undefined> {
+  return db.selectFrom('register_walks').selectAll().where('sha', '=', sha).executeTakeFirst()
+}
+
+export type Covering<More = object> = SelectQueryBuilder<
+  Tables & { c: CoverRow; w: WalkRow },
+  'c' | 'w',
+  Pick<WalkRow, 'n' | 'entry'> & More
+>
+
+/** The walks in an endpoint's history. */
+export function covering({ db }: Sql, endpoint: string): Covering {
+  return db
+    .selectFrom('register_covers as c')
+    .innerJoin('register_walks as w', 'w.n', 'c.n')
+    .select(['w.n', 'w.entry'])
+    .where('c.endpoint', '=', endpoint)
+}
+
+async function monthFor(commit: Commit, walkedAt: string): Promise<string> {
+  const month = walkedAt.slice(0, 7)
+  const open = month > (await CLOSED_THROUGH.read(commit)) && month >= monthOf(commit.now, -MONTHS_BACK)
+  return open ? month : monthOf(commit.now)
+}
+
+/** A revealed record counts in place of its commitment. Any other counts if it is the day's first. */
+async function isCounted({ db, now }: Commit, { facts, commitment }: Filing, identity: string): Promise<boolean> {
+  const own = db
+    .selectFrom('register_walks')
+    .select('counted')
+    .where('identity', '=', identity)
+    .where('endpoint', '=', facts.endpoint)
+  if (commitment === null || facts.mode === 'commitment')
+    return !(await own.where('day', '=', dayOf(now)).limit(1).executeTakeFirst())
+  const committed = await own.where('commitment', '=', commitment).orderBy('n').executeTakeFirst()
+  if (committed) return committed.counted === 1
+  return reject('invalid_witness_record', 'the salt opens no commitment that this witness has filed', 'bad_commitment')
+}
+
+async function addEndpoint({ db }: Commit, endpoint: string, month: string): Promise<void> {
+  const holder = await db
+    .selectFrom('register_endpoints')
+    .select('endpoint')
+    .where('slug', '=', slugOf(endpoint))
+    .executeTakeFirst()
+  await db
+    .insertInto('register_endpoints')
+    .values({
+      endpoint,
+      slug: slugOf(endpoint, holder !== undefined && holder.endpoint !== endpoint),
+      first_month: month,
+    })
+    .onConflict((conflict) =>
+      conflict
+        .column('endpoint')
+        .doUpdateSet({ first_month: month })
+        .where('register_endpoints.first_month', '>', month),
+    )
+    .execute()
+}
+
+/** Anyone's card can point a witness at someone else's endpoint, so such a walk does not decide its state. */
+function decides(entry: WalkEntry): boolean {
+  const vouched = entry.standing === 'register' || entry.standing === 'independent'
+  return (
+    vouched &&
+    entry.ok !== null &&
+    agentHosts(entry).every((host) => partyOf(host) === partyOf(hostOf(entry.base) ?? ''))
+  )
+}
+
+/** Stores a checked filing with its record in the public log. */
+export async function storeWalk(commit: Commit, filing: Filing, attribution: Attribution): Promise<WalkRow> {
+  const { sha, facts, signature, commitment } = filing
+  const witness = { ...facts, ...attribution, signed_domain: filing.signer?.domain ?? null }
+  const identity = identityOf(witness)
+  const month = await monthFor(commit, facts.walked_at)
+  const counted = await isCounted(commit, filing, identity)
+  const entry: WalkEntry = {
+    ...witness,
+    sha,
+    month,
+    counted,
+    commitment,
+    received_at: new Date(commit.now).toISOString(),
+  }
+  const n = commit.record({ kind: LOGGED.walk, detail: entry }, PUBLIC_LOG)
+  const row: WalkRow = {
+    n,
+    sha,
+    record: filing.text,
+    signature: signature?.signature_ed25519_b64 ?? null,
+    public_key: signature?.public_key_ed25519_b64 ?? null,
+    entry: JSON.stringify(entry),
+    identity,
+    endpoint: facts.endpoint,
+    day: dayOf(commit.now),
+    month,
+    counted: Number(counted),
+    commitment,
+  }
+  const cover = { n, month, walked_at: facts.walked_at, passed: Number(facts.ok), decides: Number(decides(entry)) }
+  await commit.insert('register_walks', [row])
+  await commit.insert(
+    'register_covers',
+    coveredBy(facts).map((endpoint) => ({ endpoint, ...cover })),
+  )
+  for (const endpoint of namedBy(facts)) await addEndpoint(commit, endpoint, month)
+  return row
+}
