@@ -1,4 +1,5 @@
 import { busFeature } from '../bus/feature.js'
+import { registerFeature } from '../conduct/register/feature.js'
 import { SECOND } from '../core/limits.js'
 import { BREAKER_VERBS } from '../guard/breaker-verbs.js'
 import type { Feature, Services } from '../guard/feature.js'
@@ -10,6 +11,7 @@ import { mountBus } from '../http/routes/bus.js'
 import { mountGateway } from '../http/routes/gateway.js'
 import { mountHarness } from '../http/routes/harness.js'
 import { mountLedger } from '../http/routes/ledger.js'
+import { mountRegister } from '../http/routes/register.js'
 import { mountRelay } from '../http/routes/relay.js'
 import { relayFeature } from '../relay/feature.js'
 import { witnessingFeature } from '../relay/witnessing.js'
@@ -24,10 +26,12 @@ export function wireFeatures(services: Services, door: Door): Feature[] {
   const relay = relayFeature(services)
   const witnessing = witnessingFeature(services)
   const harness = harnessFeature(services)
+  const register = registerFeature(services)
   mountBus(door)
   mountLedger(door, witnessing)
   mountRelay(door, relay)
   mountHarness(door, harness)
+  mountRegister(door, register.open)
   const gateway = mountGateway(door)
   return [
     guard,
@@ -39,5 +43,6 @@ export function wireFeatures(services: Services, door: Door): Feature[] {
     witnessing,
     harness,
     gateway.feature,
+    register,
   ]
 }

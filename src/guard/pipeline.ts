@@ -149,7 +149,10 @@ export class Pipeline {
 
     const actor = actorOf(caller)
     // Strangers share one name, so a breaker for it would let one of them garble the answers to all.
-    const reply = caller.role === 'anonymous' ? cause : this.guards.breaker.refused(actor, verb, cause)
+    const reply =
+      caller.role === 'anonymous'
+        ? cause
+        : this.guards.breaker.refused(actor, verb, cause, { crashed: cause === INTERNAL })
     const outcome = reply.error
     const count = (): void => this.counts.add(actor, verb, outcome)
     if (caller.role === 'anonymous' || ['rate_limited', 'circuit_open', 'unavailable'].includes(outcome)) {

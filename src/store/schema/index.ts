@@ -1,3 +1,4 @@
+import { type BridgeTables, bridge } from './bridge.js'
 import { type BusTables, bus } from './bus.js'
 import { type FoundationTables, foundation } from './foundation.js'
 import { type GatewayTables, gateway } from './gateway.js'
@@ -14,6 +15,7 @@ export interface Tables
     HarnessTables,
     ProofTables,
     GatewayTables,
-    RegisterTables {}
+    RegisterTables,
+    BridgeTables {}
 
-export const MIGRATIONS: readonly Migration[] = [foundation, bus, relay, harness, proofs, gateway, register]
+export const MIGRATIONS: readonly Migration[] = [foundation, bus, relay, harness, proofs, gateway, register, bridge]
