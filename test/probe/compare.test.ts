@@ -101,6 +101,7 @@ test.each(Object.keys(CONTROLS))('the control %s exits 1', async (control) => {
 
 test.each([
   [['--a', 'http://127.0.0.1:1'], 'both forwarders'],
+  [['--token', 'mine'], 'both forwarders'],
   [['--a', 'http://127.0.0.1:1', '--b', 'http://127.0.0.1:1'], 'give a credential'],
   [['--a', 'http://me:secret@127.0.0.1:1'], 'no user name or password'],
 ])('%j is a wrong call', async (args, words) => {

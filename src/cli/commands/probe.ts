@@ -12,17 +12,26 @@ import { type CallOptions, callAndSave, namedDeployment, withCallOptions } from 
 import { checkLines, limitLines, reportLines } from '../probe/report.js'
 
 interface TableOptions extends CallOptions {
+  agents?: 'url' | 'command'
   control?: keyof typeof CONTROLS
   case?: string[]
 }
 
 export function register(program: Command): void {
-  const probe = program.command('probe').description('test whether a deployment keeps users and contexts apart')
+  const probe = program
+    .command('probe')
+    .description('test whether a deployment keeps users and contexts apart')
+    .addHelpText('after', '\nWith no command it is `run`: see `signalbox probe run --help` for its options.')
 
   withCallOptions(probe.command('run', { isDefault: true }))
-    .description('run every case against the given forwarders')
+    .description('run every case, against the given forwarders or else on a scratch box')
     .addOption(new Option('--second-token <token>', "another user's credential").env('SIGNALBOX_PROBE_SECOND_TOKEN'))
     .addOption(new Option('--case <names...>', 'run only these cases').choices(CASES.map(({ name }) => name)))
+    .addOption(
+      new Option('--agents <kind>', 'how the scratch box runs the three agents; url unless given')
+        .choices(['url', 'command'])
+        .conflicts(['a', 'b', 'control']),
+    )
     .addOption(
       new Option('--control <fault>', 'probe a scratch deployment with a known fault, which must fail')
         .choices(Object.keys(CONTROLS))
@@ -53,7 +62,9 @@ async function compare(files: string[], options: { sameDeployment?: boolean }, c
 
 async function runTable(options: TableOptions, command: Command): Promise<void> {
   const cases = CASES.filter(({ name }) => options.case?.includes(name) ?? true)
-  const scratch = await startScratch(options)
+  // Someone who gives a credential means their own deployment, and must not get a scratch box's pass.
+  const isNamed = ['a', 'b', 'token', 'secondToken'].some((name) => command.getOptionValueSource(name) === 'cli')
+  const scratch = isNamed ? undefined : await startScratch(options)
   try {
     const report = judge([await callAndSave(scratch ?? namedDeployment(options, command), cases, options)])
     print(command, report, reportLines(report))
@@ -62,8 +73,10 @@ async function runTable(options: TableOptions, command: Command): Promise<void> 
   }
 }
 
-async function startScratch({ control }: TableOptions): Promise<Scratch | undefined> {
-  return control && startControl(CONTROLS[control])
+async function startScratch({ control, agents = 'url' }: TableOptions): Promise<Scratch> {
+  if (control) return startControl(CONTROLS[control])
+  const { startScratchBox } = await import('../probe/scratch-box.js')
+  return startScratchBox(agents)
 }
 
 async function runHalf(options: CallOptions, command: Command): Promise<void> {

@@ -1,0 +1,57 @@
+import { mkdtemp, readFile, rm, writeFile } from 'node:fs/promises'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { fileURLToPath } from 'node:url'
+import { startBox } from '../../box/box.js'
+import { type HomeLock, lockHome } from '../../box/lock.js'
+import { call } from '../../client/transport.js'
+import { homeAt } from '../../core/home.js'
+import { unwrap } from '../../core/refusal.js'
+import { bearer } from '../../gateway/probe/connection.js'
+import type { Scratch } from '../../gateway/probe/controls.js'
+import { startTrio } from '../../gateway/probe/trio.js'
+
+const BIN = fileURLToPath(new URL('../../signalbox.cjs', import.meta.url))
+/** Few, so that sessions are stopped to make room and have to resume with their state. */
+const PROCESSES_PER_USER = 4
+const SIGNALS = ['SIGINT', 'SIGTERM'] as const
+
+/** A real box in a temporary folder, with the three agents and two users. It leaves nothing behind. */
+export async function startScratchBox(kind: 'url' | 'command'): Promise<Scratch> {
+  const teardown: (() => unknown)[] = []
+  async function close(): Promise<void> {
+    for (const signal of SIGNALS) process.off(signal, interrupted)
+    for (const step of teardown.splice(0).reverse()) await step()
+  }
+  const interrupted = (signal: NodeJS.Signals): unknown => close().finally(() => process.kill(process.pid, signal))
+  for (const signal of SIGNALS) process.on(signal, interrupted)
+
+  try {
+    const home = homeAt(await mkdtemp(join(tmpdir(), 'signalbox-probe-')))
+    teardown.push(() => rm(home.dir, { recursive: true, force: true, maxRetries: 5 }))
+    const trio = kind === 'url' ? await startTrio() : undefined
+    teardown.push(() => trio?.close())
+    const agents =
+      trio?.agents.map(({ name, url }) => ({ name, url })) ??
+      ['a', 'b', 'c'].map((name) => ({ name, command: [process.execPath, BIN, 'probe', 'agent', name] }))
+    await writeFile(home.config, JSON.stringify({ agents, gateway: { maxProcessesPerUser: PROCESSES_PER_USER } }))
+
+    // Nobody else can hold the lock of a folder that was just made.
+    const { url, close: closeBox } = await startBox({
+      home,
+      lock: (await lockHome(home)) as HomeLock,
+      port: 0,
+      logLevel: 'warn',
+    })
+    teardown.push(closeBox)
+    const owner = { url, token: (await readFile(home.ownerToken, 'utf8')).trim() }
+    const tokenFor = async (name: string, role: string): Promise<string> =>
+      unwrap(await call<{ token: string }>(owner, { path: '/v1/tokens', body: { name, role } })).token
+    for (const { name, box } of trio?.agents ?? []) Object.assign(box, { url, token: await tokenFor(name, 'agent') })
+    const users = [await tokenFor('probe-user-1', 'member'), await tokenFor('probe-user-2', 'member')].map(bearer)
+    return { forwarders: { A: `${url}/agents/a`, B: `${url}/agents/b` }, users, close }
+  } catch (thrown) {
+    await close()
+    throw thrown
+  }
+}
