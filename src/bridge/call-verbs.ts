@@ -1,0 +1,144 @@
+// The stored half of taking mail to registered agents. A call is on disk before it is dialled, and has one answer.
+import { z } from 'zod'
+import { accept } from '../bus/accept.js'
+import { moveDelivery } from '../bus/deliveries.js'
+import { markDelivered, readableMail } from '../bus/mail.js'
+import { draftRegisteredAgent, findMember, type Member } from '../bus/members.js'
+import { bodyOf, findMessage, textOf } from '../bus/messages.js'
+import { type Prepared, prepare } from '../bus/prepare.js'
+import { SECOND } from '../core/limits.js'
+import { causeOf } from '../core/refusal.js'
+import { type Call, verb } from '../guard/verb.js'
+import type { Commit } from '../ledger/commit.js'
+import type { BridgeCallRow } from '../store/schema/bridge.js'
+import type { MessageRow } from '../store/schema/bus.js'
+import { type Answer, remark, type Texts } from './answer.js'
+import { isTaskId } from './task-view.js'
+
+/** A call that this replica now works on. Only a new one has `texts`: one that was adopted is never sent again. */
+export interface Errand extends BridgeCallRow {
+  readonly texts?: readonly string[]
+}
+
+const leaseEnd = ({ now, config }: Commit): number => now + Math.ceil(config.gateway.leaseSeconds * SECOND)
+
+/** Acks and notices ask for nothing. An answer to the agent's own A2A call reaches it as that task's result. */
+async function asksForCall(commit: Commit, row: MessageRow): Promise<boolean> {
+  if (row.kind !== 'message' && row.kind !== 'reply') return false
+  const { referenceMessageId = '' } = bodyOf(row)
+  return !isTaskId(referenceMessageId) || (await findMessage(commit, referenceMessageId))?.sender !== row.recipient
+}
+
+async function open(commit: Commit, agent: string, row: MessageRow): Promise<Errand> {
+  const { id: message_id, sender, thread } = row
+  const waiting = await commit.db
+    .selectFrom('bridge_calls')
+    .select('task_id')
+    .where('thread', '=', thread)
+    .where('task_id', 'is not', null)
+    .where((call) => call.and({ sender, agent, leased_until: null }))
+    .orderBy('started_at', 'desc')
+    .executeTakeFirst()
+  const call = {
+    message_id,
+    agent,
+    sender,
+    thread,
+    leased_until: leaseEnd(commit),
+    started_at: commit.now,
+    reply: null,
+  }
+  // The stored task id stays empty until the agent has this message: that is how an unknown outcome is told.
+  await commit.insert('bridge_calls', [{ ...call, task_id: null }])
+  return { ...call, task_id: waiting?.task_id ?? null, texts: textOf(row)?.parts ?? [] }
+}
+
+export const takeMail = verb({
+  name: 'bridge.take',
+  summary: "Take a registered agent's mail, to call the agent with it.",
+  allow: ['box'],
+  input: z.custom<{ agent: Member; room: number }>(),
+  run: ({ agent: { key, handle }, room }, call) =>
+    call.commit(async (commit) => {
+      const registered = commit.config.agents.some(({ name }) => name === handle)
+      const rows = (await readableMail(commit, key)).slice(0, room)
+      const errands: Errand[] = []
+      for (const row of rows) {
+        if (await asksForCall(commit, row)) {
+          if (registered) errands.push(await open(commit, handle, row))
+          else await moveDelivery(commit, row, { state: 'dropped', reason: 'not_found' })
+        }
+        await markDelivered(commit, [row])
+      }
+      return { errands }
+    }),
+})
+
+export const keepCalls = verb({
+  name: 'bridge.lease',
+  summary: "Renew this replica's calls to registered agents, and adopt those that another has left.",
+  allow: ['box'],
+  input: z.object({ own: z.array(z.string()) }),
+  unrecorded: 'a lease is bookkeeping: the call and its answer are recorded',
+  async run({ own }, call): Promise<{ errands: Errand[] }> {
+    const anyLapsed = call.store.db.selectFrom('bridge_calls').select('agent').where('leased_until', '<', Date.now())
+    if (own.length === 0 && !(await anyLapsed.limit(1).executeTakeFirst())) return { errands: [] }
+    return call.commit(async (commit) => {
+      const renew = commit.db.updateTable('bridge_calls').set({ leased_until: leaseEnd(commit) })
+      if (own.length > 0) await renew.where('message_id', 'in', own).where('leased_until', 'is not', null).execute()
+      return { errands: await renew.where('leased_until', '<', commit.now).returningAll().execute() }
+    })
+  },
+})
+
+export const noteTask = verb({
+  name: 'bridge.follow',
+  summary: 'Note the task of a call, so that it is followed after a restart.',
+  allow: ['box'],
+  input: z.object({ messageId: z.string(), taskId: z.string() }),
+  unrecorded: 'the gateway records the call and its outcome',
+  run: ({ messageId, taskId }, call) =>
+    call.commit(async (commit) => {
+      const calls = commit.db.updateTable('bridge_calls').where('leased_until', 'is not', null)
+      await calls.set({ task_id: taskId }).where('message_id', '=', messageId).execute()
+      return {}
+    }),
+})
+
+/** Text that the bus will not carry is reported, so that the sender never waits for nothing. */
+function prepareReply(call: Call, referenceMessageId: string, texts: Texts): Promise<Prepared> {
+  const reply = (parts: Texts): Promise<Prepared> =>
+    prepare(call, { kind: 'reply', referenceMessageId, parts: parts.map((text) => ({ text })) })
+  return reply(texts).catch((thrown: unknown) => reply([remark(`The bus refused the reply. ${causeOf(thrown)}`)]))
+}
+
+export const answerCall = verb({
+  name: 'bridge.answer',
+  summary: "Put a registered agent's answer on the bus, screened, as a reply in the same thread.",
+  allow: ['box'],
+  input: z.custom<{ errand: Errand; answer: Answer }>(),
+  async run({ errand, answer }, call) {
+    const { message_id, agent, sender, thread } = errand
+    const prepared = await Promise.all(answer.replies.map((texts) => prepareReply(call, message_id, texts)))
+    const outcome = { task_id: answer.waitingTask ?? null, reply: answer.kept ? JSON.stringify(answer.kept) : null }
+    return call.commit(async (commit) => {
+      const calls = commit.db.updateTable('bridge_calls')
+      const unanswered = calls.where('message_id', '=', message_id).where('leased_until', 'is not', null)
+      const { numUpdatedRows } = await unanswered.set({ ...outcome, leased_until: null }).executeTakeFirst()
+      if (numUpdatedRows === 0n) return {}
+      const recipient = await findMember(commit, sender)
+      for (const reply of prepared) {
+        await accept(commit, draftRegisteredAgent(commit.now, agent), reply, { recipient, solicited: true })
+      }
+      if (answer.isFetch) return {}
+      // Whatever waited in this thread has had its turn.
+      await calls
+        .set({ task_id: null })
+        .where('task_id', 'is not', null)
+        .where('message_id', '<>', message_id)
+        .where((row) => row.and({ thread, sender, agent, leased_until: null }))
+        .execute()
+      return {}
+    })
+  },
+})

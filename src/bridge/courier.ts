@@ -1,0 +1,78 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import { readableMail } from '../bus/mail.js'
+import type { Member } from '../bus/members.js'
+import { inboxTopic } from '../bus/messages.js'
+import { LIMITS, MINUTE, SECOND } from '../core/limits.js'
+import type { Gateway } from '../gateway/gateway.js'
+import { BLACKOUT } from '../guard/controls.js'
+import { answerTo } from './agent-call.js'
+import { answerCall, type Errand, keepCalls, takeMail } from './call-verbs.js'
+import { listAgents } from './roster.js'
+
+/** For each agent, so that a slow one holds up no other. The rest of its mail waits in its inbox. */
+const CALLS_AT_ONCE = LIMITS.page
+const STOP_GRACE_MS = 2 * SECOND
+/** Woken on this replica alone: the roster has changed, or an agent has room again. */
+const LOOK_TOPIC = 'bridge'
+
+/** Carries the bus's mail for registered agents through the gateway, and their answers back. */
+export class Courier {
+  private agents: readonly Member[] = []
+  private readonly underWay = new Map<Errand, Promise<void>>()
+
+  constructor(private readonly gateway: Gateway) {}
+
+  async readRoster(): Promise<void> {
+    const { pipeline, store } = this.gateway.services
+    this.agents = (await pipeline.runAsBox(listAgents)).agents
+    store.wakeups.wake([LOOK_TOPIC])
+  }
+
+  /** Watches the agents' own inboxes only, so that mail between sessions costs nothing here. */
+  async carryMail(signal: AbortSignal): Promise<void> {
+    const { store, pipeline } = this.gateway.services
+    while (!signal.aborted) {
+      const watch = store.wakeups.watch([LOOK_TOPIC, BLACKOUT.topic, ...this.agents.map(({ key }) => inboxTopic(key))])
+      try {
+        let took = false
+        for (const agent of this.agents) {
+          const room =
+            CALLS_AT_ONCE - [...this.underWay.keys()].filter((errand) => errand.agent === agent.handle).length
+          if (room <= 0 || (await readableMail(store, agent.key)).length === 0) continue
+          this.begin((await pipeline.runAsBox(takeMail, { agent, room })).errands)
+          took = true
+        }
+        if (!took) await watch.next(MINUTE, signal)
+      } finally {
+        watch.close()
+      }
+    }
+  }
+
+  async keepLeases(): Promise<void> {
+    const own = [...this.underWay.keys()].map(({ message_id }) => message_id)
+    this.begin((await this.gateway.services.pipeline.runAsBox(keepCalls, { own })).errands)
+  }
+
+  /** A call that takes longer is left to its lease. */
+  async stop(): Promise<void> {
+    await Promise.race([Promise.all(this.underWay.values()), sleep(STOP_GRACE_MS, undefined, { ref: false })])
+  }
+
+  private begin(errands: readonly Errand[]): void {
+    const { pipeline, store, log } = this.gateway.services
+    for (const errand of errands) {
+      const running = answerTo(this.gateway, errand)
+        .then(async (answer) => void (await pipeline.runAsBox(answerCall, { errand, answer })))
+        .catch((err: unknown) => {
+          if (!pipeline.closing.aborted)
+            log.warn({ agent: errand.agent, err }, 'a call to an agent was left to its lease')
+        })
+        .finally(() => {
+          this.underWay.delete(errand)
+          store.wakeups.wake([LOOK_TOPIC])
+        })
+      this.underWay.set(errand, running)
+    }
+  }
+}

@@ -1,0 +1,61 @@
+import { z } from 'zod'
+import { keyOfCaller } from '../bus/sessions.js'
+import { idSchema } from '../core/identifiers.js'
+import { DAY } from '../core/limits.js'
+import { refuse } from '../core/refusal.js'
+import type { Part } from '../gateway/a2a/model.js'
+import { ADMINS, VIEWERS } from '../guard/caller.js'
+import { READ_ONLY, verb } from '../guard/verb.js'
+import type { BridgeCallRow } from '../store/schema/bridge.js'
+import type { Sql } from '../store/sql.js'
+import { readable } from './answer.js'
+
+interface Kept extends Pick<BridgeCallRow, 'agent' | 'sender'> {
+  readonly parts: Part[]
+}
+
+/** The reply to a message, if it did not fit the bus. */
+export async function keptReply(sql: Sql, messageId: string): Promise<Kept | undefined> {
+  const row = await sql.db.selectFrom('bridge_calls').selectAll().where('message_id', '=', messageId).executeTakeFirst()
+  return row?.reply ? { agent: row.agent, sender: row.sender, parts: JSON.parse(row.reply) } : undefined
+}
+
+export const readReply = verb({
+  name: 'bridge.reply',
+  summary: "Read an agent's whole reply to a message, where it was too long or not text.",
+  allow: ['session', ...VIEWERS],
+  input: z.object({ messageId: idSchema }),
+  unrecorded: READ_ONLY,
+  async run({ messageId }, { store, caller, guards }) {
+    const kept = await keptReply(store, messageId)
+    if (!kept || (caller.role === 'session' && kept.sender !== keyOfCaller(caller))) {
+      const remediate = 'Give the id of your message to the agent, on the box where that agent is registered.'
+      return refuse('not_found', 'No reply is kept for this message.', remediate)
+    }
+    const screen = await guards.screen.classify(readable(kept.parts))
+    if (screen.verdict === 'hold' && !ADMINS.includes(caller.role)) {
+      const message = `The screen holds this reply (${screen.reasons.join(', ')}).`
+      refuse('invalid_state', message, 'Ask an admin of this box, who can read it.')
+    }
+    return { agent: kept.agent, parts: kept.parts, screen: screen.verdict === 'pass' ? undefined : screen }
+  },
+})
+
+export const eraseReplies = verb({
+  name: 'bridge.erase',
+  summary: 'Forget answered calls, and the replies kept for them, once their retention is over.',
+  allow: ['box'],
+  input: z.object({}),
+  async run(_input, call) {
+    const cutoff = Math.floor(Date.now() - call.config.retention.textDays * DAY)
+    const due = call.store.db.selectFrom('bridge_calls').select('message_id').where('started_at', '<', cutoff)
+    const answered = due.where('leased_until', 'is', null)
+    if (!(await answered.limit(1).executeTakeFirst())) return {}
+    return call.commit(async (commit) => {
+      const erased = await commit.db.deleteFrom('bridge_calls').where('message_id', 'in', answered).executeTakeFirst()
+      commit.record({ kind: 'erase', detail: { bridgeCalls: Number(erased.numDeletedRows), storedBefore: cutoff } })
+      commit.after(() => call.store.scrub())
+      return {}
+    })
+  },
+})

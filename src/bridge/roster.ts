@@ -1,0 +1,30 @@
+import { z } from 'zod'
+import { HERE } from '../bus/address.js'
+import { draftRegisteredAgent, enrol, type Member, updateMember } from '../bus/members.js'
+import { verb } from '../guard/verb.js'
+
+export const listAgents = verb({
+  name: 'bridge.roster',
+  summary: 'Give each registered agent an address on the bus, and end those that signalbox.yaml no longer names.',
+  allow: ['box'],
+  input: z.object({}),
+  async run(_input, call): Promise<{ agents: Member[] }> {
+    const read = (): Promise<Member[]> =>
+      call.store.db.selectFrom('members').selectAll().where('host', '=', HERE).where('type', '=', 'agent').execute()
+    const known = await read()
+    const registered = call.config.agents.map(({ name }) => name)
+    const live = known.filter(({ state }) => state === 'live').map(({ handle }) => handle)
+    const added = registered.filter((name) => !live.includes(name))
+    const removed = live.filter((name) => !registered.includes(name))
+    if (added.length + removed.length === 0) return { agents: known }
+
+    await call.commit(async (commit) => {
+      for (const name of [...added, ...removed]) {
+        const member = await enrol(commit, draftRegisteredAgent(commit.now, name))
+        await updateMember(commit, member, { state: added.includes(name) ? 'live' : 'ended', seen_at: commit.now })
+      }
+      commit.record({ kind: 'bridge.roster', detail: { added, removed } })
+    })
+    return { agents: await read() }
+  },
+})

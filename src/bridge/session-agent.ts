@@ -1,0 +1,127 @@
+import { HERE, SELF } from '../bus/address.js'
+import { lookUp } from '../bus/directory.js'
+import { findMember, type Member, partyOf } from '../bus/members.js'
+import { sessionKey } from '../bus/sessions.js'
+import { LIMITS, MINUTE } from '../core/limits.js'
+import { unwrap } from '../core/refusal.js'
+import { VERSION } from '../core/version.js'
+import type { Card } from '../gateway/a2a/card.js'
+import { fail } from '../gateway/a2a/errors.js'
+import { isTerminal, type SendParams, type SendResult, type Task, type TaskParams } from '../gateway/a2a/model.js'
+import type { Events } from '../gateway/a2a/operations.js'
+import type { Directory } from '../gateway/agents.js'
+import type { Upstream, UpstreamCall } from '../gateway/upstream/upstream.js'
+import type { Services } from '../guard/feature.js'
+import type { Verb } from '../guard/verb.js'
+import { askSession, cancelTask, readTask, refuseIfEnded } from './task-verbs.js'
+import { taskIdFor } from './task-view.js'
+
+/** Under the five minutes after which common HTTP clients give up, so that the caller learns the task's id. */
+const BLOCKING_MS = 4 * MINUTE
+/** An answer wakes a waiter at once. That a message was read wakes nobody, and shows within this time. */
+const LOOK_AGAIN_SECONDS = 2
+const OWN_SESSION = 'session:'
+
+/** Every coding session, by its handle or id. One that has ended is still found, so that its tasks can be read. */
+export function sessionDirectory(services: Services): Directory {
+  const { store } = services
+  return {
+    async find(name) {
+      const member = name.startsWith(OWN_SESSION)
+        ? await findMember(store, sessionKey(name.slice(OWN_SESSION.length)))
+        : await lookUp(store, name)
+      if (member?.type !== 'session') return undefined
+      return {
+        // A handle can change, and so can this box's host id.
+        name: member.host === HERE ? OWN_SESSION + member.local_id : member.key,
+        upstream: new SessionAgent(services, member),
+        party: partyOf(member, await SELF.read(store)),
+        needsRule: true,
+      }
+    },
+  }
+}
+
+/** A coding session as an A2A agent: a send is a direct message, and the reply completes the task. */
+class SessionAgent implements Upstream {
+  constructor(
+    private readonly services: Services,
+    private readonly member: Member,
+  ) {}
+
+  async card(): Promise<Card> {
+    const { handle, profile } = refuseIfEnded(this.member)
+    const description = `Ask it in text, at most ${LIMITS.textBytes} bytes. It answers when it next reads its mail.`
+    return {
+      name: handle,
+      description: `A coding session with the profile ${profile}.`,
+      version: VERSION,
+      capabilities: { streaming: true, pushNotifications: true },
+      defaultInputModes: ['text/plain'],
+      defaultOutputModes: ['text/plain'],
+      skills: [{ id: 'dm', name: 'Direct message', description, tags: ['coding'] }],
+    }
+  }
+
+  async send(params: SendParams, call: UpstreamCall): Promise<SendResult> {
+    let task = await this.ask(params, call)
+    if (params.configuration?.returnImmediately) return { task }
+    for await (const next of this.changes(task, { ...call, signal: AbortSignal.timeout(BLOCKING_MS) })) task = next
+    return { task }
+  }
+
+  get({ id }: TaskParams, call: UpstreamCall): Promise<Task> {
+    return this.run(readTask, { id }, call)
+  }
+
+  async cancel({ id }: TaskParams, call: UpstreamCall): Promise<Task> {
+    const task = await this.run(cancelTask, { id }, call)
+    if (task.status.state === 'TASK_STATE_CANCELED') return task
+    return fail('TASK_NOT_CANCELABLE', 'Only a message that is still unread on this box can be taken back.')
+  }
+
+  async *stream(params: SendParams, call: UpstreamCall): Events {
+    yield* this.events(await this.ask(params, call), call)
+  }
+
+  async *subscribe(params: TaskParams, call: UpstreamCall): Events {
+    yield* this.events(await this.get(params, call), call)
+  }
+
+  private ask({ message }: SendParams, call: UpstreamCall): Promise<Task> {
+    if (message.taskId)
+      fail('UNSUPPORTED_OPERATION', 'A task of a session is one message. Send the next in its context.')
+    const parts = message.parts.map(({ text }) => ({
+      text: text ?? fail('CONTENT_TYPE_NOT_SUPPORTED', 'A coding session takes text parts only.'),
+    }))
+    const id = taskIdFor(call.session.id, message.messageId)
+    return this.run(askSession, { id, session: this.member.key, parts }, call)
+  }
+
+  private async *events(first: Task, call: UpstreamCall): Events {
+    yield { task: first }
+    for await (const { id: taskId, contextId, status, artifacts = [] } of this.changes(first, call)) {
+      for (const artifact of artifacts) yield { artifactUpdate: { taskId, contextId, artifact, lastChunk: true } }
+      yield { statusUpdate: { taskId, contextId, status } }
+    }
+  }
+
+  /** The task in each new state, until it ends or nobody waits any more. */
+  private async *changes({ id, status }: Task, call: UpstreamCall): AsyncGenerator<Task> {
+    let leaves = status.state
+    while (!isTerminal(leaves) && !call.signal?.aborted && !this.services.pipeline.closing.aborted) {
+      const task = await this.run(readTask, { id, leaves, seconds: LOOK_AGAIN_SECONDS }, call)
+      if (task.status.state !== leaves) yield task
+      leaves = task.status.state
+    }
+  }
+
+  /** The hosted session's context is the thread, so that no two users ever share one. */
+  private async run(
+    verb: Verb<unknown, { task: Task }>,
+    input: object,
+    { caller, session }: UpstreamCall,
+  ): Promise<Task> {
+    return unwrap(await this.services.pipeline.run(verb, caller, { ...input, thread: session.upstreamContext })).task
+  }
+}

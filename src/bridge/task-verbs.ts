@@ -1,0 +1,111 @@
+// The bus's side of a gateway call to a session. The gateway has signed the caller in and checked who owns the task.
+import { z } from 'zod'
+import { accept } from '../bus/accept.js'
+import { HERE } from '../bus/address.js'
+import { markDelivery } from '../bus/deliveries.js'
+import { markDelivered } from '../bus/mail.js'
+import { draftPerson, draftRegisteredAgent, enrol, findMember, type Member } from '../bus/members.js'
+import { findMessage, inboxTopic, isWaiting } from '../bus/messages.js'
+import { limitRate, prepare } from '../bus/prepare.js'
+import { idSchema } from '../core/identifiers.js'
+import { draftSchema } from '../core/message.js'
+import { refuse } from '../core/refusal.js'
+import { isTerminal, TASK_STATES } from '../gateway/a2a/model.js'
+import { actorOf, type Caller, MEMBERS } from '../guard/caller.js'
+import { BLACKOUT } from '../guard/controls.js'
+import { type Call, verb } from '../guard/verb.js'
+import type { Commit } from '../ledger/commit.js'
+import type { MessageRow } from '../store/schema/bus.js'
+import type { Sql } from '../store/sql.js'
+import { type TaskView, viewTask } from './task-view.js'
+
+const CALLERS = [...MEMBERS, 'agent'] as const
+
+const taskSchema = z.object({ id: idSchema, thread: idSchema })
+
+export function refuseIfEnded(session: Member | undefined): Member {
+  if (session && session.state !== 'ended') return session
+  return refuse('not_found', 'This session has ended.', 'Call a session that is live.')
+}
+
+/** The session sees who wrote the text: on a hop that is the calling agent, and not its user. */
+async function senderFor(commit: Commit, { role, name, user }: Caller): Promise<Member> {
+  if (role !== 'agent') return draftPerson(commit.now, name)
+  return { ...(await enrol(commit, draftRegisteredAgent(commit.now, name))), user_name: user ?? null }
+}
+
+/** A user's name may come from an issuer or a delegate, and another host would drop what it cannot address. */
+function refuseIfUnrelayable({ local_id }: Member): void {
+  if (idSchema.safeParse(local_id).success) return
+  const message = 'This user name has spaces or is too long, so it cannot be an address on another host.'
+  refuse('incomplete_input', message, 'Ask an admin of this box to name users by an id.')
+}
+
+async function messageOfTask(sql: Sql, { id, thread }: z.infer<typeof taskSchema>): Promise<MessageRow> {
+  const row = await findMessage(sql, id)
+  return row?.thread === thread ? row : refuse('not_found', 'Task not found.', 'Check its id.')
+}
+
+export const askSession = verb({
+  name: 'bridge.ask',
+  summary: 'Turn an A2A message for a session into a direct message.',
+  allow: CALLERS,
+  input: taskSchema.extend({ session: z.string(), parts: draftSchema.shape.parts }),
+  async run({ id, thread, session, parts }, call) {
+    limitRate(call, `bridge ${actorOf(call.caller)}`)
+    const prepared = await prepare(call, { messageId: id, kind: 'message', to: session, contextId: thread, parts })
+    return call.commit(async (commit) => {
+      const recipient = refuseIfEnded(await findMember(commit, session))
+      const draft = { ...prepared.draft, to: recipient.handle }
+      const sender = await senderFor(commit, call.caller)
+      if (recipient.host !== HERE) refuseIfUnrelayable(sender)
+      const { row } = await accept(commit, sender, { ...prepared, draft }, { recipient, explicit: true })
+      return { task: (await viewTask(commit, row)).task }
+    })
+  },
+})
+
+/** Showing an answer delivers it. That is decided under the lock, since a blackout may have come between. */
+async function takeAnswer(call: Call, named: z.infer<typeof taskSchema>): Promise<TaskView> {
+  const seen = await viewTask(call.store, await messageOfTask(call.store, named))
+  if (seen.answer?.state !== 'queued') return seen
+  return call.commit(async (commit) => {
+    const view = await viewTask(commit, await messageOfTask(commit, named))
+    if (view.answer) await markDelivered(commit, [view.answer])
+    return view
+  })
+}
+
+export const readTask = verb({
+  name: 'bridge.task',
+  summary: "Read a session's task, or wait for it to leave a state.",
+  allow: CALLERS,
+  input: taskSchema.extend({ leaves: z.enum(TASK_STATES).optional(), seconds: z.number().default(0) }),
+  async run({ leaves, seconds, ...named }, call) {
+    const { sender } = await messageOfTask(call.store, named)
+    const { task } = await call.wait({
+      topics: [inboxTopic(sender), BLACKOUT.topic],
+      seconds,
+      read: () => takeAnswer(call, named),
+      until: ({ task: { status } }) => status.state !== leaves || isTerminal(status.state),
+    })
+    return { task }
+  },
+})
+
+export const cancelTask = verb({
+  name: 'bridge.cancel',
+  summary: 'Take back a message that its session has not yet read.',
+  allow: CALLERS,
+  input: taskSchema,
+  run: (named, call) =>
+    call.commit(async (commit) => {
+      const row = await messageOfTask(commit, named)
+      // Another host may already hold its copy.
+      if (row.destination === HERE && isWaiting(row.state)) {
+        await markDelivery(commit, row, { state: 'dropped', reason: 'canceled' })
+        commit.wake(inboxTopic(row.sender))
+      }
+      return { task: (await viewTask(commit, row)).task }
+    }),
+})

@@ -1,0 +1,88 @@
+// A task of a session is not stored: it is a direct message, read together with its delivery and its answer.
+import { HERE, SELF } from '../bus/address.js'
+import { bodyOf, MAIL_LIFETIME } from '../bus/messages.js'
+import { present } from '../bus/present.js'
+import { deliveryWords } from '../bus/words.js'
+import { sha256 } from '../core/digest.js'
+import type { Message, Part, Task, TaskState } from '../gateway/a2a/model.js'
+import { BLACKOUT } from '../guard/controls.js'
+import type { MessageRow } from '../store/schema/bus.js'
+import { type Sql, statement } from '../store/sql.js'
+
+const TASK_ID = /^task-[0-9a-f]{32}$/
+
+const ANSWER = statement((db, p: { asker: string | null; asked: string | null; after: number; pattern: string }) =>
+  db
+    .selectFrom('messages')
+    .selectAll()
+    .where('recipient', '=', p.asker)
+    .where('cursor', '>', p.after)
+    .where('sender', '=', p.asked)
+    .where('kind', 'in', ['reply', 'ack'])
+    .where((row) => row.not(row('state', 'in', ['held', 'dropped', 'withheld'])))
+    .where('body', 'like', p.pattern)
+    .orderBy('cursor')
+    .limit(1),
+)
+
+/** A retry within one hosted session is the same message, and no caller's id can collide with another's. */
+export function taskIdFor(hostedSession: string, messageId: string): string {
+  return `task-${sha256(`${hostedSession} ${messageId}`).slice(0, 32)}`
+}
+
+export function isTaskId(id: string): boolean {
+  return TASK_ID.test(id)
+}
+
+export interface TaskView {
+  readonly task: Task
+  /** The answer, if the task shows it. */
+  readonly answer?: MessageRow
+}
+
+export async function viewTask(sql: Sql, asked: MessageRow): Promise<TaskView> {
+  const deadline = asked.stored_at + MAIL_LIFETIME
+  const pattern = `%"referenceMessageId":"${asked.id}"%`
+  const answer = await sql.one(ANSWER, { asker: asked.sender, asked: asked.recipient, after: asked.cursor, pattern })
+  // A task that has failed stays failed, however late an answer comes.
+  if (!answer || answer.stored_at > deadline) return { task: unanswered(asked, deadline) }
+  if (answer.origin === HERE || !(await BLACKOUT.read(sql)).on)
+    return { task: await answered(sql, asked, answer), answer }
+  const state = answer.state === 'queued' ? 'TASK_STATE_WORKING' : 'TASK_STATE_COMPLETED'
+  return { task: taskIn(asked, state, 'The answer is from another host, and cannot be read during the blackout.') }
+}
+
+async function answered(sql: Sql, asked: MessageRow, answer: MessageRow): Promise<Task> {
+  const { messageId, parts: texts, decision, screen, erased } = present(answer, await SELF.read(sql))
+  if (erased) return taskIn(asked, 'TASK_STATE_COMPLETED', 'The text of the answer has been erased.')
+  const parts: Part[] = [...texts, ...(decision ? [{ data: { decision } }] : [])]
+  const metadata = screen && { screen }
+  const message = { ...agentMessage(asked, parts), messageId, metadata }
+  return {
+    id: asked.id,
+    contextId: asked.thread,
+    status: { state: 'TASK_STATE_COMPLETED', message, timestamp: new Date(answer.stored_at).toISOString() },
+    artifacts: [{ artifactId: messageId, name: 'reply', parts, metadata }],
+  }
+}
+
+function unanswered(asked: MessageRow, deadline: number): Task {
+  const { reason } = bodyOf(asked)
+  const state = asked.state ?? 'queued'
+  const words = `The message ${deliveryWords({ state, reason })}.`
+  if (reason === 'canceled') return taskIn(asked, 'TASK_STATE_CANCELED')
+  if (state === 'dropped') return taskIn(asked, 'TASK_STATE_REJECTED', words)
+  if (state === 'expired' || state === 'withheld') return taskIn(asked, 'TASK_STATE_FAILED', words)
+  if (Date.now() > deadline) return taskIn(asked, 'TASK_STATE_FAILED', 'The session did not answer within a day.')
+  if (state === 'held') return taskIn(asked, 'TASK_STATE_SUBMITTED', words)
+  return taskIn(asked, state === 'queued' ? 'TASK_STATE_SUBMITTED' : 'TASK_STATE_WORKING')
+}
+
+function taskIn(asked: MessageRow, state: TaskState, words?: string): Task {
+  const message = words === undefined ? undefined : agentMessage(asked, [{ text: words }])
+  return { id: asked.id, contextId: asked.thread, status: { state, message } }
+}
+
+function agentMessage({ id, thread, state }: MessageRow, parts: Part[]): Message {
+  return { messageId: `${id}-${state}`, taskId: id, contextId: thread, role: 'ROLE_AGENT', parts }
+}
