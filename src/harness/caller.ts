@@ -12,6 +12,7 @@ export const processFactsSchema = z
     pid,
     parentPid: pid,
     claudePid: pid,
+    headless: z.boolean().optional().catch(undefined),
     codexHome: z.string().min(1).max(LIMITS.pathLength).optional().catch(undefined),
     profile: z
       .string()

@@ -9,7 +9,11 @@ export type Moment = 'start' | 'prompt' | 'before' | 'after' | 'stop' | 'end'
 export type Action =
   | { readonly kind: 'edit'; readonly paths: readonly string[] }
   | { readonly kind: 'shell'; readonly command: string; readonly cwd: string }
-  | { readonly kind: 'other'; readonly name: string }
+  /** It runs a subagent, whose own calls the harness will report as if they were the session's. */
+  | { readonly kind: 'delegate' }
+  /** It reads the session's mail through our MCP server. */
+  | { readonly kind: 'inbox' }
+  | { readonly kind: 'other' }
 
 export interface ToolCall {
   /** Gemini CLI gives none. */

@@ -17,10 +17,15 @@ const EXIT_WAKE = 2
 export const CALLER_HEADER = 'signalbox-caller'
 export const RECEIPT_HEADER = 'signalbox-receipt'
 
+/** Claude Code without a terminal, as in `claude -p`, ends after its turn, and a waiter would hold its exit up. */
+function isHeadless(): boolean {
+  return process.env.CLAUDE_CODE_ENTRYPOINT?.startsWith('sdk') === true
+}
+
 /** What only the hook's own process knows. */
 function caller(): string {
   const { CLAUDE_PID, CODEX_HOME, SIGNALBOX_PROFILE } = process.env
-  const known = { claudePid: CLAUDE_PID, codexHome: CODEX_HOME, profile: SIGNALBOX_PROFILE }
+  const known = { claudePid: CLAUDE_PID, codexHome: CODEX_HOME, profile: SIGNALBOX_PROFILE, headless: isHeadless() }
   return encodeURIComponent(JSON.stringify({ pid: process.pid, parentPid: process.ppid, ...known }))
 }
 
@@ -75,6 +80,7 @@ export function runHook(harness: Harness): Promise<never> {
 /** Waits in the background of an idle Claude Code session, and wakes it when the box says so. */
 export async function waitForWake(harness: Harness): Promise<void> {
   const input = await readAll(process.stdin)
+  if (isHeadless()) return
   for (let failures = 0; failures < MAX_RECONNECTS; failures++) {
     // It never starts the box: it may have waited for days, and be older than the box that the next hook would start.
     const socket = await tryConnect(homeAt())

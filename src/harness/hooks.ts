@@ -4,7 +4,7 @@ import type { Services } from '../guard/feature.js'
 import type { Call } from '../guard/verb.js'
 import { ADAPTERS } from './adapters/index.js'
 import type { ProcessFacts } from './caller.js'
-import { type HookEvent, SERVER_NAME } from './event.js'
+import type { HookEvent } from './event.js'
 import { placeOfFolder } from './git/place.js'
 import { Postbox } from './postbox.js'
 import type { Attendee, Presence } from './presence.js'
@@ -47,11 +47,10 @@ export class Hooks {
     if (subagent) this.presence.noteSubagent(subagent, attendee)
     else if (moment === 'prompt' || tool) await this.presence.setIdle(call, attendee, false)
     const listener = `${attendee.key} ${subagent ?? ''}`
+    const isDelegated = trackDelegation(attendee, event) || subagent !== undefined
 
     if (tool && moment === 'before') {
-      const { action } = tool
-      const wouldDrain = subagent && action.kind === 'other' && action.name === `mcp__${SERVER_NAME}__inbox`
-      if (wouldDrain) return { output: ADAPTERS[event.harness].deny(NOT_YOUR_MAIL) }
+      if (isDelegated && tool.action.kind === 'inbox') return { output: ADAPTERS[event.harness].deny(NOT_YOUR_MAIL) }
       const warnings = await this.edits.before(call, attendee.key, tool, subagent)
       const denied = warnings.some(({ verdict }) => verdict === 'deny')
       if (denied) return { output: ADAPTERS[event.harness].deny(wordsOf(warnings).join('\n\n')) }
@@ -66,7 +65,8 @@ export class Hooks {
       await within(GIT_MS, logged)
     }
 
-    const answer = event.heard ? await this.#speak(call, event, attendee, listener) : {}
+    const takesMail = !isDelegated && moment !== 'before' && moment !== 'start'
+    const answer = event.heard ? await this.#speak(call, event, listener, takesMail ? attendee.key : undefined) : {}
     if (moment === 'stop' && !answer.output) await this.presence.setIdle(call, attendee, true)
     return answer
   }
@@ -81,6 +81,7 @@ export class Hooks {
       conversation: event.sessionId,
       starts,
       cleared: starts && event.cleared,
+      wakeable: harness === 'codex' || (harness === 'claude' && !facts.headless),
       profile: facts.profile,
       folder: harness === 'codex' ? facts.codexHome : undefined,
       place: event.subagent ? undefined : await placeOfFolder(event.cwd),
@@ -93,18 +94,24 @@ export class Hooks {
     if (words.length > 0) this.#notices.set(listener, [...(this.#notices.get(listener) ?? []), ...words])
   }
 
-  async #speak(call: Call, event: HookEvent, { key }: Attendee, listener: string): Promise<HookAnswer> {
-    const { moment, subagent } = event
+  async #speak(call: Call, event: HookEvent, listener: string, mailbox?: string): Promise<HookAnswer> {
+    const { moment } = event
     if (call.signal.aborted) return {}
     // A notice is no reason to keep an agent from stopping.
     const notices = (moment !== 'stop' && this.#notices.get(listener)) || []
     if (notices.length > 0) this.#notices.delete(listener)
     const hasRoom = notices.join().length < NOTICES_BESIDE_MAIL
-    const takesMail = !subagent && hasRoom && moment !== 'before' && moment !== 'start'
-    const mail = takesMail ? await this.postbox.take(call, key, moment === 'stop') : undefined
+    const mail = mailbox && hasRoom ? await this.postbox.take(call, mailbox, moment === 'stop') : undefined
     const words = [...notices, ...(mail ? [mail.text] : [])].join('\n\n')
     return words === '' ? {} : { output: ADAPTERS[event.harness].say(event, words), receipt: mail?.receipt }
   }
+}
+
+/** Gemini CLI does not mark a subagent's calls. They are those that come while the call that started it is open. */
+function trackDelegation(attendee: Attendee, { moment, tool }: HookEvent): boolean {
+  const step = tool?.action.kind !== 'delegate' ? 0 : moment === 'before' ? 1 : -1
+  attendee.delegations = tool ? Math.max((attendee.delegations ?? 0) + step, 0) : 0
+  return attendee.delegations > 0
 }
 
 function wordsOf(warnings: readonly Warning[]): string[] {

@@ -30,6 +30,8 @@ export interface Attendee {
   /** Its harness has ended the conversation for `/clear`, and is about to start the next. */
   clearing?: boolean
   wakeFailed?: boolean
+  /** How many subagents it is waiting for, where the harness does not mark their calls. */
+  delegations?: number
 }
 
 export interface Arrival {
@@ -39,6 +41,7 @@ export interface Arrival {
   /** It starts or resumes now, perhaps in a new process. */
   readonly starts?: boolean
   readonly cleared?: boolean
+  readonly wakeable?: boolean
   readonly profile?: string
   readonly folder?: string
   readonly place?: Place
@@ -115,7 +118,7 @@ export class Presence {
           user: this.services.owner,
           harness: row.harness,
           profile: settled ? undefined : arrival.profile,
-          wakeable: call.config.harnesses.wake && !attendee.wakeFailed && ['claude', 'codex'].includes(row.harness),
+          wakeable: call.config.harnesses.wake && arrival.wakeable === true && !attendee.wakeFailed,
           place: place === attendee.place ? undefined : arrival.place,
         })
         if (settled) return

@@ -10,11 +10,11 @@ function save(folder, file, text) {
 }
 
 export const codex = {
-  configure: (url) =>
+  configure: (url, model = 'gpt-5.5') =>
     save(
       '.codex',
       'config.toml',
-      `model = "gpt-5.5"
+      `model = "${model}"
 model_provider = "scripted"
 approval_policy = "never"
 sandbox_mode = "danger-full-access"

@@ -18,7 +18,9 @@ export async function scriptedModel(harness, steps) {
   const server = createServer(async (request, response) => {
     if (!harness.isModelCall(request.url)) return response.writeHead(404).end()
     const body = await json(request)
-    const turn = requests.push({ conversation: textOf(body.input ?? body.contents), whole: textOf(body) }) - 1
+    // Interactive Codex also asks, in a fixed format, for a title. That is no turn of the conversation.
+    if (body.text?.format) return response.writeHead(400).end()
+    const turn = requests.push({ conversation: textOf(body.input ?? body.contents) }) - 1
     const move = (await steps[turn]?.(requests[turn].conversation)) ?? harness.say('done')
     response.writeHead(200, { 'content-type': 'text/event-stream' })
     for (const event of harness.events(move, turn)) response.write(`data: ${JSON.stringify(event)}\n\n`)

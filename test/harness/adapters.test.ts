@@ -13,7 +13,7 @@ const patch = '*** Begin Patch\n*** Update File: old.ts\n*** Move to: new.ts\n@@
 test.each([
   ['claude', { ...common, ...call('PreToolUse', 'Edit', { file_path: '/repo/a.ts' }) }, edit('/repo/a.ts')],
   ['claude', { ...common, ...call('PreToolUse', 'NotebookEdit', { notebook_path: '/n.ipynb' }) }, edit('/n.ipynb')],
-  ['claude', { ...common, ...call('PostToolUse', 'Read', { file_path: '/a' }) }, { kind: 'other', name: 'Read' }],
+  ['claude', { ...common, ...call('PostToolUse', 'Read', { file_path: '/a' }) }, { kind: 'other' }],
   [
     'codex',
     { ...common, ...call('PreToolUse', 'apply_patch', { command: patch }) },

@@ -14,6 +14,7 @@ const dialect: Dialect = {
     ['SessionEnd', 'end'],
   ]),
   action(tool, input, cwd) {
+    if (tool === 'invoke_agent') return { kind: 'delegate' }
     if (tool === 'run_shell_command') return shellOf(cwd, input, 'dir_path')
     return tool === 'replace' || tool === 'write_file' ? editOf(cwd, [textIn(input, 'file_path')]) : undefined
   },

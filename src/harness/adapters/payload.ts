@@ -2,9 +2,11 @@ import { isAbsolute, resolve } from 'node:path'
 import { sha256 } from '../../core/digest.js'
 import { sessionIdSchema } from '../../core/identifiers.js'
 import { isObject } from '../../core/json.js'
-import type { Action, Harness, HookEvent, Moment, ToolCall } from '../event.js'
+import { type Action, type Harness, type HookEvent, type Moment, SERVER_NAME, type ToolCall } from '../event.js'
 
 export type Payload = Record<string, unknown>
+
+const INBOX_TOOL = new RegExp(`^mcp_+${SERVER_NAME}_+inbox$`)
 
 /** The first of these members that holds text. */
 export function textIn(object: unknown, ...keys: string[]): string | undefined {
@@ -58,6 +60,6 @@ export function readPayload(dialect: Dialect, payload: unknown): HookEvent | und
 
 function readTool(dialect: Dialect, payload: Payload, cwd: string): ToolCall {
   const name = textIn(payload, 'tool_name') ?? ''
-  const action = dialect.action(name, payload.tool_input, cwd) ?? { kind: 'other', name }
+  const action = dialect.action(name, payload.tool_input, cwd) ?? { kind: INBOX_TOOL.test(name) ? 'inbox' : 'other' }
   return { id: textIn(payload, 'tool_use_id'), action, failed: dialect.failed(payload) }
 }

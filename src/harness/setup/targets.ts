@@ -46,9 +46,9 @@ const claude: Target = {
     const waiter = { type: 'command', command: `${launcher.line} hook claude --wait`, ...background }
     const matcher = `Edit|MultiEdit|Write|NotebookEdit|Bash|PowerShell|mcp__${SERVER_NAME}__inbox`
     return {
-      ...forEach('SessionStart UserPromptSubmit PostToolUse PostToolUseFailure SessionEnd', { hooks: [hook] }),
+      ...forEach('UserPromptSubmit PostToolUse PostToolUseFailure SessionEnd', { hooks: [hook] }),
+      ...forEach('SessionStart Stop', { hooks: [hook, waiter] }),
       PreToolUse: { matcher, hooks: [hook] },
-      Stop: { hooks: [hook, waiter] },
     }
   },
   trustStep: (inRepository) =>
@@ -90,7 +90,7 @@ const gemini: Target = {
     const hooks = [{ name: SERVER_NAME, type: 'command', command, timeout: TIMEOUT_SECONDS * SECOND }]
     return {
       ...forEach('SessionStart BeforeAgent AfterTool AfterAgent SessionEnd', { hooks }),
-      BeforeTool: { matcher: 'replace|write_file|run_shell_command', hooks },
+      BeforeTool: { matcher: `replace|write_file|run_shell_command|invoke_agent|mcp_${SERVER_NAME}_inbox`, hooks },
     }
   },
   trustStep: (inRepository) =>

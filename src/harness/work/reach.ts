@@ -31,13 +31,13 @@ export function pathOf({ tree, file }: TreeFile): string {
 
 /** Gives nothing for a call that changes neither files nor git. */
 export function reachOf(action: Action): Reach | undefined {
-  if (action.kind === 'other') return undefined
   if (action.kind === 'edit') {
     const files = filesAmong(action.paths)
     const paths = new Set(files.map(pathOf))
     const named = { targets: (path: string) => paths.has(path), mentions: () => false }
     return { files, searched: [], trees: treesOf(files), open: false, moves: false, ...named }
   }
+  if (action.kind !== 'shell') return undefined
   const effects = effectsOf(action.command, action.cwd)
   if (onlyReads(effects)) return undefined
   const targets = [...effects.targets].map(realPath)

@@ -1,0 +1,68 @@
+// A hook before an edit, as a process of its own, with 200 live sessions in a 50,000-file repository.
+import { execFileSync, spawnSync } from 'node:child_process'
+import { mkdirSync, writeFileSync } from 'node:fs'
+import { request } from 'node:http'
+import { join } from 'node:path'
+import { text } from 'node:stream/consumers'
+import { bareNodeStart, bin, interleaved, milliseconds, scratch, startBox } from '../measure.js'
+
+const SESSIONS = 200
+const FILES = 50_000
+const ROUNDS = 41
+
+const fileName = (index) => `d${index % 250}/f${index}.ts`
+
+function largeRepository() {
+  const root = scratch()
+  for (let index = 0; index < FILES; index++) {
+    if (index < 250) mkdirSync(join(root, `d${index}`))
+    writeFileSync(join(root, fileName(index)), 'export {}\n')
+  }
+  const commit = ['-c', 'user.name=a', '-c', 'user.email=a@example.com', 'commit', '-qm', 'start']
+  for (const args of [['init', '-q'], ['add', '.'], commit]) execFileSync('git', args, { cwd: root })
+  return root
+}
+
+export default async function* () {
+  const [root, home] = [largeRepository(), scratch()]
+  const box = await startBox({ home })
+  const payload = (session, event, file) =>
+    JSON.stringify({
+      session_id: `s${session}`,
+      cwd: root,
+      hook_event_name: event,
+      tool_name: 'Edit',
+      tool_input: { file_path: join(root, fileName(file)) },
+    })
+  const post = (body) =>
+    new Promise((resolve, reject) => {
+      const options = { socketPath: join(home, 'box.sock'), method: 'POST', path: '/v1/hooks/claude' }
+      request(options, (response) => resolve(text(response)))
+        .on('error', reject)
+        .end(body)
+    })
+
+  for (let session = 0; session < SESSIONS; session++) {
+    await post(payload(session, 'PreToolUse', session))
+    writeFileSync(join(root, fileName(session)), 'changed\n')
+    await post(payload(session, 'PostToolUse', session))
+  }
+  const { peers } = await box.call('/v1/peers')
+  if (peers.filter(({ work }) => work.files.length === 1).length !== SESSIONS) throw new Error('Claims are missing.')
+
+  const env = { ...process.env, SIGNALBOX_HOME: home }
+  const hook = (input, denies) =>
+    milliseconds(() => {
+      const { stdout } = spawnSync(process.execPath, [bin, 'hook', 'claude'], { input, env, encoding: 'utf8' })
+      if (stdout.includes('"deny"') !== denies) throw new Error(`The hook printed: ${stdout || 'nothing'}`)
+    })
+  const [bare, free, claimed] = await interleaved(
+    ROUNDS,
+    bareNodeStart,
+    (round) => hook(payload(round, 'PreToolUse', SESSIONS + round), false),
+    (round) => hook(payload(round, 'PreToolUse', SESSIONS - 1 - round), true),
+  )
+  const common = { unit: 'ms', baseline: { name: 'bare Node start', value: bare }, atMost: 1.3 }
+  yield { name: 'Hook before a first edit', value: free, ...common }
+  yield { name: "Hook before an edit of a peer's file", value: claimed, ...common }
+}

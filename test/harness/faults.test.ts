@@ -1,0 +1,84 @@
+import { spawn } from 'node:child_process'
+import { once } from 'node:events'
+import { existsSync, readFileSync } from 'node:fs'
+import { createServer } from 'node:net'
+import { join } from 'node:path'
+import { afterEach, expect, onTestFinished, test, vi } from 'vitest'
+import { call } from '../../src/client/transport.js'
+import { homeAt } from '../../src/core/home.js'
+import { ensureBox, tryConnect } from '../../src/harness/launch.js'
+import { testBox } from '../support/box.js'
+import { bin, signalbox } from '../support/cli.js'
+import { scratch } from '../support/files.js'
+import { agent } from './agents.js'
+import { repository, worktree, write } from './repos.js'
+
+afterEach(() => vi.unstubAllEnvs())
+
+const SILENT = { code: 0, stdout: '', stderr: '' }
+const start = (session_id, cwd) => JSON.stringify({ session_id, cwd, hook_event_name: 'SessionStart' })
+const hook = (home, input) => signalbox(['hook', 'claude'], { env: { SIGNALBOX_HOME: home.dir }, input })
+
+test('malformed input lets the tool go ahead', async () => {
+  const { home } = await testBox()
+  for (const input of ['', '{"session_id":', '[]', '\0\xff', '['.repeat(100_000), 'x'.repeat(33 << 20)]) {
+    expect(await hook(home, input)).toMatchObject(SILENT)
+  }
+})
+
+test('so does input that never ends', async () => {
+  const { home } = await testBox()
+  const child = spawn(process.execPath, [bin, 'hook', 'claude'], { env: { SIGNALBOX_HOME: home.dir } })
+  expect(await once(child, 'exit')).toEqual([0, null])
+})
+
+test.each([
+  ['hangs', () => {}],
+  ['dies in mid-answer', (socket) => socket.end('HTTP/1.1 200 OK\r\ncontent-length: 99\r\n\r\n{"decision":')],
+  ['refuses', (socket) => socket.end('HTTP/1.1 500 No\r\ncontent-length: 2\r\n\r\n{}')],
+])('and a box that %s', async (_, serve) => {
+  const home = homeAt(scratch())
+  const server = createServer((socket) => serve(socket.on('error', () => {}).resume())).listen(home.socket)
+  onTestFinished(() => void server.close())
+  await once(server, 'listening')
+  expect(await hook(home, start('s', home.dir))).toMatchObject(SILENT)
+})
+
+test('and a home that cannot be made', async () => {
+  const folder = scratch()
+  write(folder, 'file', '')
+  expect(await hook(homeAt(join(folder, 'file', 'home')), start('s', folder))).toMatchObject(SILENT)
+})
+
+test('input with a byte-order mark is read', async () => {
+  const box = await testBox()
+  await hook(box.home, `\uFEFF${start('marked', repository())}`)
+  expect((await box.owner.get('/v1/peers')).peers).toHaveLength(1)
+})
+
+test('without git, edits still pass, and still warn', async () => {
+  const [box, root] = [await testBox(), repository()]
+  const [ada, bob] = [agent(box, root), agent(box, worktree(root, 'side'))]
+  vi.stubEnv('PATH', scratch())
+  expect(await (await ada.beginShell('make')).end()).toBe('')
+  expect((await ada.edit('a.ts', 'mine')).verdict).toBe('pass')
+  expect((await bob.edit('a.ts', 'theirs')).verdict).toBe('deny')
+})
+
+test('twenty hooks at once give one box, and down holds', async () => {
+  const [home, root] = [homeAt(scratch()), repository()]
+  const down = () => signalbox(['down'], { env: { SIGNALBOX_HOME: home.dir } })
+  onTestFinished(down)
+  const ids = Array.from({ length: 20 }, (_, index) => `s${index}`)
+  for (const result of await Promise.all(ids.map((id) => hook(home, start(id, root))))) {
+    expect(result).toMatchObject(SILENT)
+  }
+  await expect.poll(async () => (await tryConnect(home))?.destroy()).toBeDefined()
+  expect(await call({ socketPath: await ensureBox(home) }, { path: '/v1/peers' })).toMatchObject({ ok: true })
+  expect(readFileSync(home.log, 'utf8').match(/Started on demand/g)).toHaveLength(1)
+
+  await down()
+  expect(await hook(home, start('late', root))).toMatchObject(SILENT)
+  await expect(ensureBox(home)).rejects.toThrow('shut down')
+  expect(existsSync(home.socket)).toBe(false)
+})

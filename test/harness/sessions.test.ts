@@ -1,0 +1,92 @@
+import { describe, expect, test } from 'vitest'
+import { familyOf, listedProcesses, runningCheck } from '../../src/harness/processes.js'
+import { testBox } from '../support/box.js'
+import { agent } from './agents.js'
+import { harnessProcess, liveSessions } from './processes.js'
+import { repository } from './repos.js'
+
+test('a session keeps its claims and mail over an end, a resume and a restart of the box', async () => {
+  const root = repository()
+  const first = await testBox()
+  const [ada, bob] = [agent(first, root), agent(first, root)]
+  await ada.edit('a.ts')
+  await ada.hook('SessionEnd')
+  const unwarned = await bob.beginEdit('a.ts')
+  expect(unwarned.verdict).toBe('pass')
+  await unwarned.end()
+  await bob.ask('/v1/dm', { to: ada.id, text: 'welcome back' })
+  await first.close()
+
+  await testBox({ home: first.home.dir })
+  await ada.hook('SessionStart', { source: 'resume' })
+  expect(await ada.hook('UserPromptSubmit')).toContain('welcome back')
+  expect((await bob.edit('a.ts')).printed).toContain('in the same working tree as you')
+})
+
+test('a killed harness stops being listed, even if the box was down at the time', async () => {
+  const root = repository()
+  const first = await testBox()
+  const [one, two, three] = [1, 2, 3].map(() => harnessProcess(first, 'gemini', root))
+  for (const [id, harness] of Object.entries({ one, two, three })) await harness.hook(id, 'SessionStart')
+  await one.kill()
+  await expect.poll(() => liveSessions(first)).toEqual(['three', 'two'])
+  await first.close()
+  await two.kill()
+
+  const box = await testBox({ home: first.home.dir })
+  await expect.poll(() => liveSessions(box)).toEqual(['three'])
+  const { messages } = await box.owner.get('/v1/messages', { kind: 'broadcast_end' })
+  expect(messages.map((message) => message.agent.sessionId)).toEqual(['one', 'two'])
+})
+
+test('only a session whose process tells nothing ends for silence', async () => {
+  const root = repository()
+  const box = await testBox({ config: { harnesses: { idleHours: 0.0001 } } })
+  await harnessProcess(box, 'gemini', root).hook('watched', 'SessionStart')
+  await agent(box, root).hook('SessionStart')
+  await expect.poll(() => liveSessions(box)).toEqual(['watched'])
+})
+
+test('/clear keeps the agent, and resuming what it left makes another', async () => {
+  const root = repository()
+  const box = await testBox()
+  const [claude, neighbour] = [harnessProcess(box, 'claude', root), harnessProcess(box, 'claude', root)]
+  await claude.hook('before', 'SessionStart')
+  await neighbour.hook('neighbour', 'SessionStart')
+  await box.owner.post('/v1/dm', { to: 'before', text: 'still there?' })
+  await claude.hook('before', 'SessionEnd', { reason: 'clear' })
+  await claude.hook('after', 'SessionStart', { source: 'clear' })
+  expect(await liveSessions(box)).toEqual(['before', 'neighbour'])
+  expect(await claude.hook('after', 'UserPromptSubmit')).toContain('still there?')
+
+  await harnessProcess(box, 'claude', root).hook('before', 'SessionStart', { source: 'resume' })
+  expect(await liveSessions(box)).toHaveLength(3)
+  await claude.hook('after', 'SessionEnd')
+  expect(await liveSessions(box)).toEqual([expect.not.stringContaining('before'), 'neighbour'])
+})
+
+test("sessions of Codex's one daemon stay apart", async () => {
+  const box = await testBox()
+  const daemon = harnessProcess(box, 'codex', repository())
+  await daemon.hook('one', 'SessionStart')
+  await daemon.hook('two', 'SessionStart', { source: 'clear' })
+  expect(await liveSessions(box)).toEqual(['one', 'two'])
+})
+
+describe('a process', () => {
+  const self = { pid: process.pid, parentPid: process.ppid }
+
+  test('is not mistaken for an earlier one with its pid', async () => {
+    const { self: found } = await familyOf(self)
+    const isRunning = await runningCheck(true)
+    expect([isRunning(found), isRunning({ ...found, started: 'earlier' })]).toEqual([true, false])
+  })
+
+  test('is not identified by pids from another namespace', async () => {
+    expect(await familyOf({ ...self, parentPid: process.pid })).toBeUndefined()
+  })
+
+  test('is also found by listing, as on systems without /proc', async () => {
+    expect((await listedProcesses())(process.pid)).toMatchObject({ ...self, started: expect.stringMatching(/\d/) })
+  })
+})
