@@ -1,3 +1,4 @@
+import { bridgeFeature } from '../bridge/feature.js'
 import { busFeature } from '../bus/feature.js'
 import { registerFeature } from '../conduct/register/feature.js'
 import { SECOND } from '../core/limits.js'
@@ -7,6 +8,7 @@ import { ledgerFeature } from '../guard/ledger/feature.js'
 import { TOKEN_VERBS } from '../guard/token-verbs.js'
 import { harnessFeature } from '../harness/feature.js'
 import type { Door } from '../http/door.js'
+import { mountBridge } from '../http/routes/bridge.js'
 import { mountBus } from '../http/routes/bus.js'
 import { mountGateway } from '../http/routes/gateway.js'
 import { mountHarness } from '../http/routes/harness.js'
@@ -33,6 +35,7 @@ export function wireFeatures(services: Services, door: Door): Feature[] {
   mountHarness(door, harness)
   mountRegister(door, register.open)
   const gateway = mountGateway(door)
+  mountBridge(door)
   return [
     guard,
     // It stops after all that can record, and then marks the stop as clean.
@@ -43,6 +46,7 @@ export function wireFeatures(services: Services, door: Door): Feature[] {
     witnessing,
     harness,
     gateway.feature,
+    bridgeFeature(gateway),
     register,
   ]
 }

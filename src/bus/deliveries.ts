@@ -35,19 +35,25 @@ export async function notify(
   await storeMessage(commit, compose(commit, { kind: 'notice', sender, recipient, state: 'queued', body: { notice } }))
 }
 
-/** Tells the sender of a direct message where it stands: by a receipt on another host, and here if it is bad news. */
+/** Tells a sender where its message stands: by a receipt on another host, and here if it would want to know. */
 export async function tellSender(commit: Commit, row: MessageRow, delivery: Delivery): Promise<void> {
-  if (!isDirect(row.kind) || row.recipient === null) return
-  const remote = row.origin !== HERE
-  // The answer itself travels back, and says all that a receipt would.
-  if (remote ? delivery.state === 'answered' : !WORTH_A_NOTICE.includes(delivery.state)) return
+  if (!isDirect(row.kind) && row.kind !== 'note') return
+  const newsworthy = WORTH_A_NOTICE.includes(delivery.state) || delivery.reason === 'person'
+  // An answer travels back itself, and says all that a receipt would.
+  if (row.origin === HERE ? !newsworthy : delivery.state === 'answered') return
   const sender = await findMember(commit, row.sender)
-  const recipient = await findMember(commit, row.recipient)
-  if (!sender || !recipient) return
-  if (!remote)
-    return notify(commit, sender, { code: 'delivery', peer: recipient.handle, messageId: row.id, ...delivery })
-  const body = { referenceMessageId: row.id, receipt: delivery }
-  await storeMessage(commit, compose(commit, { kind: 'receipt', sender: recipient, recipient: sender, body }))
+  const recipient = row.recipient === null ? undefined : await findMember(commit, row.recipient)
+  if (sender?.host === HERE) {
+    await notify(commit, sender, {
+      code: 'delivery',
+      peer: recipient?.handle ?? 'peers',
+      messageId: row.id,
+      ...delivery,
+    })
+  } else if (sender && recipient) {
+    const body = { referenceMessageId: row.id, receipt: delivery }
+    await storeMessage(commit, compose(commit, { kind: 'receipt', sender: recipient, recipient: sender, body }))
+  }
 }
 
 /** Moves a message to a new state, if it can still go there, and says whether it did. The sender is not told. */

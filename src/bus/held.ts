@@ -41,5 +41,5 @@ export async function release(commit: Commit, row: MessageRow): Promise<void> {
   const state = row.recipient === null ? 'delivered' : 'queued'
   await markDelivery(commit, row, { state })
   await moveToEnd(commit, row)
-  await tellSender(commit, row, { state })
+  await tellSender(commit, row, { state, reason: body.reason === 'screen' ? 'person' : undefined })
 }

@@ -21,6 +21,7 @@ export function nameWords(identifier: string): string {
 }
 
 export function deliveryWords({ state, reason }: Delivery): string {
+  if (reason === 'person') return state === 'dropped' ? 'was dropped by a person' : 'was released by a person'
   switch (state) {
     case 'held':
       return reason === 'loop'
@@ -33,7 +34,7 @@ export function deliveryWords({ state, reason }: Delivery): string {
     case 'withheld':
       return 'was withheld by a blackout between hosts, and will not be sent later'
     case 'dropped':
-      return reason === 'person' ? 'was dropped by a person' : `was refused on its way (${reason ?? 'no reason given'})`
+      return `was refused on its way (${reason ?? 'no reason given'})`
     default:
       return `is ${state}`
   }

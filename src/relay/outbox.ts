@@ -1,13 +1,10 @@
 import { z } from 'zod'
-import { EVERYWHERE, HERE } from '../bus/address.js'
-import { moveDelivery, notify, recordWithheld } from '../bus/deliveries.js'
-import { findMember } from '../bus/members.js'
+import { HERE } from '../bus/address.js'
+import { moveDelivery, recordWithheld } from '../bus/deliveries.js'
 import { findMessage } from '../bus/messages.js'
 import { LIMITS } from '../core/limits.js'
-import type { Delivery } from '../core/message.js'
 import { REFUSAL_KINDS } from '../core/refusal.js'
 import { verb } from '../guard/verb.js'
-import type { Commit } from '../ledger/commit.js'
 import type { MessageRow } from '../store/schema/bus.js'
 import { type Sql, statement } from '../store/sql.js'
 import { dueForResync } from './blackout.js'
@@ -49,13 +46,6 @@ export async function outboxSize(sql: Sql): Promise<number> {
   return count
 }
 
-async function giveUp(commit: Commit, row: MessageRow, delivery: Delivery): Promise<void> {
-  await moveDelivery(commit, row, delivery)
-  const author =
-    row.kind === 'note' && row.destination === EVERYWHERE ? await findMember(commit, row.sender) : undefined
-  if (author) await notify(commit, author, { code: 'delivery', peer: 'other hosts', messageId: row.id, ...delivery })
-}
-
 export const settleBatch = verb({
   name: 'relay.sent',
   summary: "Take in the hub's answer to a batch, and move the outbox on.",
@@ -70,7 +60,11 @@ export const settleBatch = verb({
         const row = await findMessage(commit, messageId ?? '')
         if (row?.origin !== HERE || row.destination === HERE) continue
         if (error === 'blackout') withheld.push(row.kind)
-        await giveUp(commit, row, error === 'blackout' ? { state: 'withheld' } : { state: 'dropped', reason: error })
+        await moveDelivery(
+          commit,
+          row,
+          error === 'blackout' ? { state: 'withheld' } : { state: 'dropped', reason: error },
+        )
       }
       if (withheld.length > 0) {
         recordWithheld(commit, withheld)

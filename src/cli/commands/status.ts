@@ -1,7 +1,7 @@
 import type { Command } from 'commander'
+import { targetOf } from '../../client/target.js'
 import { call } from '../../client/transport.js'
 import { refuse, unwrap } from '../../core/refusal.js'
-import { existingTarget } from '../connect.js'
 import { print, table } from '../output.js'
 
 interface Status {
@@ -42,7 +42,7 @@ export function register(program: Command): void {
     .command('status')
     .description('show whether the box runs, and what needs attention')
     .action(async (_options, command: Command) => {
-      const target = existingTarget()
+      const target = targetOf()
       const reply = await call<Status>(target, { path: '/v1/status' })
       if (!reply.ok && 'socketPath' in target && /ENOENT|ECONNREFUSED/.test(reply.message)) {
         refuse('unavailable', 'No box is running.', 'Start one with: signalbox up')
