@@ -1,5 +1,6 @@
 import type { Conduct } from '../conduct/echo.js'
 import { gatewayConduct } from '../conduct/gateway-agent.js'
+import { walkGate } from '../conduct/walk-requirement.js'
 import type { AgentConfig } from '../core/config/gateway.js'
 import type { Config } from '../core/config/index.js'
 import { MINUTE, SECOND } from '../core/limits.js'
@@ -26,6 +27,8 @@ export interface ServedAgent {
   readonly config?: AgentConfig
   readonly conduct?: Conduct | undefined
   readonly link?: Link
+  /** Refuses unless the upstream has the passing walk that its entry requires. */
+  readonly requireWalk?: (() => Promise<void>) | undefined
 }
 
 /** A source of agents that signalbox.yaml does not name. It must also find each by its `name`. */
@@ -143,6 +146,8 @@ export class Agents {
       fresh.forget()
       return fresh.get()
     }
-    return { ...common, link, check, upstream: new HttpUpstream(discovery, link, bounds) }
+    const { requireWalk: requirement } = config
+    const requireWalk = requirement && walkGate(services, { name, url, requirement, credentials: () => link.headers() })
+    return { ...common, link, check, requireWalk, upstream: new HttpUpstream(discovery, link, bounds) }
   }
 }

@@ -13,6 +13,7 @@ function asUuid(hex: string): string {
 /** All that the gateway derives from the secret that its replicas share. */
 export class Keys {
   private readonly key: KeyObject
+  private readonly sessions = new BoundedMap<string, HostedSession>(4096)
   private readonly subjects = new BoundedMap<string, string>(4096)
 
   constructor(secret: string) {
@@ -21,8 +22,11 @@ export class Keys {
 
   /** Routing needs no lookup, and every replica routes alike. Nobody can work out another's ids, or choose their own. */
   session({ user_name: user, agent, context }: SessionKey): HostedSession {
-    const hex = this.mac('session', JSON.stringify([user, agent, context]))
-    return { id: asUuid(hex), user, agent, context, upstreamContext: asUuid(hex.slice(32)) }
+    const name = JSON.stringify([user, agent, context])
+    const known = this.sessions.get(name)
+    if (known) return known
+    const hex = this.mac('session', name)
+    return this.sessions.set(name, { id: asUuid(hex), user, agent, context, upstreamContext: asUuid(hex.slice(32)) })
   }
 
   /** A user as agents see them. */

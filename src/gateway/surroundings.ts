@@ -14,7 +14,6 @@ export const upkeep = verb({
   summary: "Start and stop hosted processes, renew leases, and keep the gateway's own records.",
   allow: [],
   input: z.custom<(commit: Commit) => Promise<unknown>>(),
-  unrecorded: 'leases, task states and pruning are bookkeeping; starts and stops of processes are recorded',
   run: async (step, call) => ({ value: await call.commit(step) }),
 })
 

@@ -35,7 +35,7 @@ test('a stranger gets the same 401 for any agent, and only members and agents ge
 
 test("a JWT from a configured issuer signs in a user of its own, who is not the token's user of that name", async () => {
   const corp = await issuer()
-  const policy = { rules: [{ from: 'user:corp*ext*', to: 'echo', effect: 'deny' }] }
+  const policy = { rules: [{ from: 'user:corp:ext*', to: 'echo', effect: 'deny' }] }
   const { box, alice, agent } = await gatewayWith(undefined, { gateway: { oidc: [corp.config] }, policy })
   const jwt = await corp.sign()
   await alice.send('by token', { contextId: 'same' })

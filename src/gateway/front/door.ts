@@ -1,5 +1,6 @@
 // The A2A door: it reads a request, says who sent it, and writes the answer. The verbs decide the rest.
 import type { IncomingMessage, ServerResponse } from 'node:http'
+import { conductUriIn } from '../../conduct/protocol.js'
 import { sha256 } from '../../core/digest.js'
 import { Refused, refuse } from '../../core/refusal.js'
 import { anonymous } from '../../guard/caller.js'
@@ -117,12 +118,14 @@ class Exchange {
     const identity = await gateway.identities.resolve(caller, headers, wantsCard)
     const agent = listed ?? (await gateway.find(name))
     const { activated } = this.responder
+    // An upstream that echoed the conduct extension itself would give away its address.
+    const extensions = extensionsIn(headers).filter((uri) => !conductUriIn(uri))
     return {
       identity,
       agent,
       params: params(),
       version: this.binding.version,
-      extensions: extensionsIn(headers),
+      extensions,
       activated,
     }
   }

@@ -2,7 +2,7 @@ import type { AgentConfig } from '../../core/config/gateway.js'
 import { newId } from '../../core/ids.js'
 import type { Card } from '../a2a/card.js'
 import { fail, failedWith } from '../a2a/errors.js'
-import { isRunning, type StreamEvent, statusOf } from '../a2a/model.js'
+import { isRunning, isTerminal, type StreamEvent, statusOf } from '../a2a/model.js'
 import { advanceTask, taskIdOf } from '../records/tasks.js'
 import type { Surroundings } from '../surroundings.js'
 import { Translation } from '../translation.js'
@@ -27,7 +27,7 @@ export class Resident {
   readonly upstream: Promise<HttpUpstream>
   card: Card | undefined
   launched: Promise<Launched> | undefined
-  /** Tasks that work on in the background, by the agent's own ids. */
+  /** Tasks that may be at work, by the agent's own ids. One last seen paused may have been given its answer. */
   private readonly tasks = new Set<string>()
 
   /** @param place claims the session, or gives the way to the replica that has it */
@@ -44,7 +44,7 @@ export class Resident {
   /** Notes what an answer says of a task, so that a process at work is not taken for an idle one. */
   saw(event: StreamEvent): void {
     const [id, status] = [taskIdOf(event), statusOf(event)]
-    if (id && status) this.tasks[isRunning(status.state) ? 'add' : 'delete'](id)
+    if (id && status) this.tasks[isTerminal(status.state) ? 'delete' : 'add'](id)
   }
 
   /** Stops it unless a call or a task is running, and says whether it is gone. */

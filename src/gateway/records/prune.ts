@@ -5,8 +5,11 @@ import type { Surroundings } from '../surroundings.js'
 /** Small enough that no call waits long behind one batch. */
 const BATCH = 2000
 
+/** Ids begin with their time, so old calls are found by key and not by reading them all. */
+const firstIdAt = (time: number): string => time.toString(16).padStart(12, '0').replace(/^.{8}/, '$&-')
+
 async function pruneBatch({ db }: Commit, before: number): Promise<boolean> {
-  const calls = db.selectFrom('gateway_calls').select('id').where('started_at', '<', before).orderBy('id').limit(BATCH)
+  const calls = db.selectFrom('gateway_calls').select('id').where('id', '<', firstIdAt(before)).limit(BATCH)
   const tasks = db
     .selectFrom('gateway_tasks')
     .select('id')
@@ -25,12 +28,15 @@ async function pruneBatch({ db }: Commit, before: number): Promise<boolean> {
   ]
   if (deleted.some(({ numDeletedRows }) => numDeletedRows >= BATCH)) return true
   const task = db.selectFrom('gateway_tasks').select('gateway_tasks.id')
-  await db.deleteFrom('gateway_webhooks').where('task_id', 'not in', task).execute()
+  await db
+    .deleteFrom('gateway_webhooks')
+    .where((row) => row.not(row.exists(task.where('gateway_tasks.id', '=', row.ref('task_id')))))
+    .execute()
   return false
 }
 
 /** Forgets calls, tasks and hosted sessions that are older than `keepDays`. Ids and state folders outlast them. */
 export async function prune(around: Surroundings, signal: AbortSignal): Promise<void> {
-  const before = Date.now() - Math.round(around.services.config().gateway.keepDays * DAY)
+  const before = Math.max(0, Date.now() - Math.round(around.services.config().gateway.keepDays * DAY))
   while (!signal.aborted && (await around.commit((commit) => pruneBatch(commit, before))));
 }

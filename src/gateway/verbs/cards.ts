@@ -9,10 +9,11 @@ import type { Handler, Invocation, Parts } from './invocation.js'
 export const hasPublicCard = ({ config, conduct }: ServedAgent): boolean =>
   config?.public === true || conduct !== undefined
 
+/** An upstream's own declaration is about its own address, which is not the one that callers reach. */
 function withConduct({ conduct }: ServedAgent, card: Card): Card {
-  if (!conduct) return card
-  const others = card.capabilities.extensions?.filter((entry) => !isConductEntry(entry)) ?? []
-  return { ...card, capabilities: { ...card.capabilities, extensions: [...others, conduct.extension] } }
+  const others = card.capabilities.extensions?.filter((entry) => !isConductEntry(entry))
+  const extensions = conduct ? [...(others ?? []), conduct.extension] : others
+  return { ...card, capabilities: { ...card.capabilities, extensions } }
 }
 
 export async function card(_: Parts, invocation: Invocation, call: Call): Promise<Card> {

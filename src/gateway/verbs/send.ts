@@ -33,10 +33,10 @@ class Dispatch {
     const { parts, invocation, call, id } = this
     const { message, configuration } = invocation.params
     const webhook = configuration?.taskPushNotificationConfig
-    if (webhook) {
-      await authorizeEarly(invocation, call)
-      await vetWebhook(invocation.agent, webhook.url, call)
-    }
+    const { agent } = invocation
+    if (webhook || agent.requireWalk) await authorizeEarly(invocation, call)
+    if (agent.requireWalk) await agent.requireWalk()
+    if (webhook) await vetWebhook(agent, webhook.url, call)
     const session = await call.commit((commit) => this.record(commit))
     const headers = { [CALL_HEADER]: parts.around.keys.sign('call', id), [CALL_ID_HEADER]: id }
     return routeFor(parts, invocation, session, { headers, signal, named: message.contextId })

@@ -1,6 +1,6 @@
 import type { Call } from '../../guard/verb.js'
 import { fail, taskNotFound } from '../a2a/errors.js'
-import { type StreamEvent, statusOf, type TaskStatus } from '../a2a/model.js'
+import { isRunning, type StreamEvent, statusOf, type TaskStatus } from '../a2a/model.js'
 import { advanceTask, hasEnded, taskIdOf } from '../records/tasks.js'
 import { admitForTask, type OwnTask, routeFor } from './admission.js'
 import type { Handler } from './invocation.js'
@@ -22,14 +22,15 @@ export const get: Handler<'get'> = async (parts, invocation, call) => {
 
 export const cancel: Handler<'cancel'> = async (parts, invocation, call) => {
   const { id } = invocation.params
-  const { session } = await admitForTask(parts, invocation, call, id)
+  const { session, task: before } = await admitForTask(parts, invocation, call, id)
   const route = routeFor(parts, invocation, session)
   // A shared agent may have restarted and given this id to another user's task, which would be cancelled unseen.
   if (invocation.agent.config?.url) await route.task('get', { id, historyLength: 0 })
   const task = await route.task('cancel', invocation.params)
   await call.commit(async (commit) => {
-    if ((await advanceTask(commit, session, id, task.status)) > 0)
-      await parts.watchers.followIfUnwatched(commit, session, id)
+    await advanceTask(commit, session, id, task.status)
+    // Only a running task is sure to have a watcher that will see this.
+    if (before.state && !isRunning(before.state) && !hasEnded(before)) await parts.watchers.follow(commit, session, id)
   })
   return task
 }

@@ -4,10 +4,11 @@ import { causeOf } from '../../core/refusal.js'
 import { OutboundError, outbound } from '../../guard/outbound.js'
 import { failedWith } from '../a2a/errors.js'
 import { legacyTask } from '../a2a/legacy-write.js'
-import { isRunning, type StreamEvent, statusOf } from '../a2a/model.js'
+import { isRunning, isTerminal, type StreamEvent, statusOf, type Task } from '../a2a/model.js'
 import { advanceTask, findTask } from '../records/tasks.js'
 import type { Route } from '../route.js'
 import type { Surroundings } from '../surroundings.js'
+import type { HostedSession } from '../upstream/upstream.js'
 import { type Registration, webhooksOf } from './configs.js'
 
 const FIRST_PAUSE_MS = 200
@@ -15,16 +16,24 @@ const LONGEST_PAUSE_MS = 5 * SECOND
 const RETRY_AFTER_MS = [SECOND, 5 * SECOND]
 /** How long an agent may be away before its task is given up. */
 const PATIENCE_MS = HOUR
+/** A task that was just given its answer can still show as paused, so a pause is watched for a while too. */
+const PAUSED_MS = 30 * SECOND
 
-/** Follows one task until it ends or pauses, and posts what happens to its webhooks, in order. */
+/** Follows one task until it ends or stays paused, and posts what happens to its webhooks, in order. */
 export class Watch {
-  private settled = false
-  private snapshot = ''
+  private ended = false
+  private pausedAt: number | undefined
+  /** What was posted last, so that asking again posts nothing twice. */
+  private posted = ''
 
-  /** @param name this spell of watching, which ends when the task's record names another */
+  /**
+   * @param route is asked each time, since the agent's entry can change
+   * @param name this spell of watching, which ends when the task's record names another
+   */
   constructor(
     private readonly around: Surroundings,
-    private readonly route: Route,
+    private readonly route: () => Promise<Route>,
+    private readonly session: HostedSession,
     private readonly taskId: string,
     private readonly name: string,
     private readonly signal: AbortSignal,
@@ -35,11 +44,11 @@ export class Watch {
     for (let pause = FIRST_PAUSE_MS; ; pause = Math.min(pause * 1.5, LONGEST_PAUSE_MS)) {
       try {
         if ((await this.webhooks()).length === 0) return
-        // A task that has ended refuses a subscription, and so does an agent that cannot stream.
-        await this.listen().catch(() => {})
-        if (!this.settled) await this.pass({ task: await this.route.task('get', { id: this.taskId }) })
-        if (this.settled) return
+        await this.pass({ task: await this.task() })
+        // An agent that cannot stream refuses a subscription, and is asked again instead.
+        if (this.isRunning()) await this.listen().catch(() => {})
         heardAt = Date.now()
+        if (this.ended || heardAt - (this.pausedAt ?? heardAt) > PAUSED_MS) return
       } catch (thrown) {
         if (failedWith(thrown, 'TASK_NOT_FOUND') || Date.now() - heardAt > PATIENCE_MS) return this.warn(thrown)
       }
@@ -47,36 +56,43 @@ export class Watch {
     }
   }
 
+  private isRunning(): boolean {
+    return !this.ended && this.pausedAt === undefined
+  }
+
+  private async task(): Promise<Task> {
+    return (await this.route()).task('get', { id: this.taskId })
+  }
+
   private async listen(): Promise<void> {
-    for await (const event of this.route.subscribe({ id: this.taskId })) {
+    for await (const event of (await this.route()).subscribe({ id: this.taskId })) {
       await this.pass(event)
-      if (this.settled) return
+      if (!this.isRunning()) return
     }
   }
 
   /** Read before every post, so that deleting a webhook ends its deliveries. */
   private async webhooks(): Promise<Registration[]> {
     this.signal.throwIfAborted()
-    const { session } = this.route
+    const { session } = this
     const { store } = this.around.services
     const record = await findTask(store, session.agent, session.user, this.taskId)
     return record?.watch === this.name ? webhooksOf(store, session, this.taskId) : []
   }
 
   private async pass(event: StreamEvent): Promise<void> {
-    const snapshot = event.task ? JSON.stringify(event.task) : ''
-    if (snapshot && snapshot === this.snapshot) return
-    const webhooks = await this.webhooks()
     const status = statusOf(event)
-    if (status) await this.around.commit((commit) => advanceTask(commit, this.route.session, this.taskId, status))
+    const hasStopped = status !== undefined && !isRunning(status.state)
+    const gist = JSON.stringify(hasStopped ? status : event)
+    if (event.task && gist === this.posted) return
+    const webhooks = await this.webhooks()
+    if (status) await this.around.commit((commit) => advanceTask(commit, this.session, this.taskId, status))
     // A 0.3 webhook gets the whole task each time.
-    const wantsTask = webhooks.some(({ version }) => version === '0.3')
-    const task = wantsTask ? (event.task ?? (await this.route.task('get', { id: this.taskId }))) : undefined
-    await Promise.all(
-      webhooks.map((each) => this.deliver(each, task && each.version === '0.3' ? legacyTask(task) : event)),
-    )
-    this.snapshot = snapshot
-    this.settled = webhooks.length === 0 || (status !== undefined && !isRunning(status.state))
+    const whole = webhooks.some(({ version }) => version === '0.3') && legacyTask(event.task ?? (await this.task()))
+    await Promise.all(webhooks.map((each) => this.deliver(each, whole && each.version === '0.3' ? whole : event)))
+    this.posted = gist
+    this.ended = webhooks.length === 0 || (status !== undefined && isTerminal(status.state))
+    this.pausedAt = hasStopped ? Date.now() : undefined
   }
 
   private async deliver({ webhook, version }: Registration, body: object): Promise<void> {
@@ -105,7 +121,7 @@ export class Watch {
   }
 
   private warn(thrown: unknown): void {
-    const { agent, id: session } = this.route.session
+    const { agent, id: session } = this.session
     this.around.services.log.warn({ agent, session, cause: causeOf(thrown) }, 'a webhook was not delivered')
   }
 }

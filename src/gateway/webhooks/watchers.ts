@@ -1,9 +1,9 @@
 import { newId } from '../../core/ids.js'
 import type { Commit } from '../../ledger/commit.js'
 import type { Sql } from '../../store/sql.js'
+import { taskNotFound } from '../a2a/errors.js'
 import type { Agents } from '../agents.js'
 import { liveReplicaIds } from '../lease.js'
-import { findTask } from '../records/tasks.js'
 import { Route } from '../route.js'
 import type { Surroundings } from '../surroundings.js'
 import type { HostedSession } from '../upstream/upstream.js'
@@ -25,12 +25,6 @@ export class Watchers {
   /** Watches the task from here, if it has webhooks, once the commit is on disk. Any earlier watch gives way. */
   async follow(commit: Commit, session: HostedSession, taskId: string): Promise<void> {
     if ((await webhooksOf(commit, session, taskId)).length > 0) await this.takeOver(commit, session, taskId)
-  }
-
-  /** A paused task has no watcher to see it change. */
-  async followIfUnwatched(commit: Commit, session: HostedSession, taskId: string): Promise<void> {
-    if (!(await findTask(commit, session.agent, session.user, taskId))?.watcher)
-      await this.follow(commit, session, taskId)
   }
 
   async adoptOrphans(): Promise<void> {
@@ -79,8 +73,9 @@ export class Watchers {
     running.set(key, { name, stop })
     try {
       if (around.services.pipeline.closing.aborted) return
-      const agent = await this.agents.find(session.agent)
-      if (agent) await new Watch(around, new Route(around.keys, agent, session, { signal }), taskId, name, signal).run()
+      const route = async (): Promise<Route> =>
+        new Route(around.keys, (await this.agents.find(session.agent)) ?? taskNotFound(), session, { signal })
+      await new Watch(around, route, session, taskId, name, signal).run()
       signal.throwIfAborted()
       await around.commit(({ db }) =>
         db
