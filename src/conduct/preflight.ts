@@ -1,6 +1,6 @@
 import { isObject } from '../core/json.js'
 import { SECOND } from '../core/limits.js'
-import { quoteName } from '../core/quote.js'
+import { quoteJson } from '../core/quote.js'
 import { type Refusal, type RefusalKind, refusal } from '../core/refusal.js'
 import { type AddressGuard, OutboundError, type OutboundResponse, outbound } from '../guard/outbound.js'
 import { findCard } from './card-url.js'
@@ -14,6 +14,8 @@ export const PREFLIGHT_DESCRIPTION =
   'Before you delegate to an A2A agent, read who it says pays it and what its register holds. Give its https origin or card URL. "absent" is normal.'
 
 const MAX_ENDPOINTS = 5
+/** Above the largest page that filings can make a register serve, so that nobody can hide a history by padding it. */
+const MAX_HISTORY_BYTES = 4 * 1024 * 1024
 
 export interface PreflightOptions extends AddressGuard {
   /** A register to read in place of the one that the card names, and how to read it if not through the guard. */
@@ -54,14 +56,18 @@ function failure(kind: RefusalKind, code: string, detail: string, remediate: str
 const GIVE_URL = "Give the agent's https origin, or the URL of its card."
 const ASK_OWNER = "Check the URL, or ask the agent's owner for its card."
 
-function fetchJson(url: string, { allow, resolve, connect }: AddressGuard): Promise<OutboundResponse> {
+function fetchJson(
+  url: string,
+  { allow, resolve, connect }: AddressGuard,
+  maxBytes?: number,
+): Promise<OutboundResponse> {
   const headers = { accept: 'application/json' }
-  return outbound(url, { allow, resolve, connect, headers, redirects: 3, timeoutMs: 5 * SECOND })
+  return outbound(url, { allow, resolve, connect, headers, maxBytes, redirects: 3, timeoutMs: 5 * SECOND })
 }
 
 export function jsonReader(guard: AddressGuard): ReadJson {
   return async (url) => {
-    const { status, body } = await fetchJson(url, guard)
+    const { status, body } = await fetchJson(url, guard, MAX_HISTORY_BYTES)
     if (status === 404) return undefined
     const { value, fault } = status === 200 ? parseJson(body) : { value: undefined, fault: `came with HTTP ${status}` }
     if (fault) throw new Error(`its answer ${fault}`)
@@ -156,6 +162,5 @@ export async function preflightTool(agent: string, options?: PreflightOptions): 
   const result = found.ok
     ? { ...found }
     : { ok: false, error: found.code, message: found.message, remediate: found.remediate }
-  const text = JSON.stringify(result).replace(/"(?:[^"\\]|\\.)*"/g, (string) => quoteName(JSON.parse(string)))
-  return { content: [{ type: 'text', text }], structuredContent: result, isError: !found.ok }
+  return { content: [{ type: 'text', text: quoteJson(result) }], structuredContent: result, isError: !found.ok }
 }

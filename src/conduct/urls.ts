@@ -12,7 +12,8 @@ export function parseUrl(text: unknown): URL | undefined {
 
 /** A stranger's URL with its spaces and markup escaped. */
 export function shownUrl(text: unknown): string | null {
-  return parseUrl(text)?.href ?? null
+  // Parsed twice, since escaping can take it over the cap.
+  return parseUrl(parseUrl(text)?.href)?.href ?? null
 }
 
 export function isLoopbackUrl(text: unknown): boolean {

@@ -176,6 +176,17 @@ test('a key URL goes through the address guard, and a local record only to a loo
   }
 })
 
+test('a walk is pending until a confirmed anchor covers its record', async () => {
+  const register = await testRegister()
+  const record = await soundRecord()
+  const [first, second] = [await register.file(filing(record)), await register.file(filing({ ...record, serial: 2 }))]
+  const anchor = { log: 1, size: first.ledger_entry + 1, checkpoint: '', proof: '', stamped_at: 0 }
+  const anchored = JSON.stringify({ state: 'anchored' })
+  await register.commit((commit) => commit.insert('anchors', [{ ...anchor, anchored }]))
+  expect((await register.get(`/witness/${first.sha}`)).status).toBe('anchored')
+  expect((await register.get('/witness/pending')).pending).toMatchObject([{ sha: second.sha }])
+})
+
 test('a box with no register answers 404 on all its routes', async () => {
   const register = await testRegister({ register: { enabled: false } })
   const paths = ['/witness', '/register', '/history?endpoint=x', '/rings/x/2026-01.json', '/mcp']

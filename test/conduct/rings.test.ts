@@ -24,13 +24,16 @@ function ringOf(walks, endpoint = 'https://agent.example/a2a') {
   }
   for (const [index, walk] of walks.entries())
     tally.add({ ...usual, sha: String(index), name: `w${index}`, vantage: 'v', ...walk })
-  return JSON.parse(tally.ring(endpoint, '2026-08', undefined, 0).text)
+  const text = tally.ring(endpoint, '2026-08', undefined, 0).bytes.toString()
+  expect(text).toBe(`${canonical(JSON.parse(text), '')}\n`)
+  return JSON.parse(text)
 }
 
 const own = { standing: 'register', name: 'register' }
 const from = (signed_domain, standing = 'independent') => ({ signed_domain, standing })
 
 test.each([
+  ['nobody', [], false],
   ['the register alone', [own], true],
   ['and unsigned names', [own, { standing: 'unsigned' }, { standing: 'unsigned' }], true],
   ["and the operator's domain", [own, from('operator.example', 'operator')], true],

@@ -33,12 +33,12 @@ async function rebuildRings(path: string, flags: { out: string; endpoint?: strin
   const wanted = flags.endpoint === undefined ? undefined : endpointKey(flags.endpoint)
   const unbuilt = new Map(rebuild.published)
   const rings: { file: string; sha256: string; standing: keyof typeof STANDINGS }[] = []
-  for (const { endpoint, path, text, sha256 } of rebuild.rings()) {
+  for (const { endpoint, path, bytes, sha256 } of rebuild.rings()) {
     const logged = unbuilt.get(path)
     unbuilt.delete(path)
     if (wanted !== undefined && endpoint !== wanted) continue
     const file = join(flags.out, path)
-    await save(file, text, 'public')
+    await save(file, bytes, 'public')
     rings.push({ file, sha256, standing: logged === undefined ? 'open' : logged === sha256 ? 'matches' : 'differs' })
   }
   const unsupported = [...unbuilt.keys()]

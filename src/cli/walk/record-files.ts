@@ -21,7 +21,11 @@ export function beside(record: string, kind: keyof typeof SUFFIXES): string {
 }
 
 /** Writes a file, or removes an earlier walk's when there is no content. A private file is for its owner alone. */
-export async function save(path: string, content: string | undefined, access: 'public' | 'private'): Promise<void> {
+export async function save(
+  path: string,
+  content: string | Buffer | undefined,
+  access: 'public' | 'private',
+): Promise<void> {
   try {
     if (content === undefined) return await rm(path, { force: true })
     await mkdir(dirname(path), { recursive: true })

@@ -1,4 +1,5 @@
 // What the register shows of its endpoints and their walks.
+import { clean } from '../../core/clean.js'
 import { LIMITS } from '../../core/limits.js'
 import type { WalkRow } from '../../store/schema/register.js'
 import type { Sql } from '../../store/sql.js'
@@ -137,9 +138,9 @@ export class History {
       assertions: findingsOf(assertions)
         .slice(0, MAX_ASSERTIONS)
         .map(({ name, result, note }) => ({
-          name: name.slice(0, LIMITS.nameLength),
+          name: clean(name.slice(0, LIMITS.nameLength)),
           result,
-          note: note.slice(0, LIMITS.reasonLength),
+          note: clean(note.slice(0, LIMITS.refLength)),
         })),
     }
   }

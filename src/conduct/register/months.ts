@@ -12,9 +12,11 @@ import { CLOSED_THROUGH, covering, entryOf } from './walks.js'
 
 export type Endpoint = RegisterTables['register_endpoints']
 
-const PAGE = 1000
+type Link = Omit<Ring, 'bytes'>
 
-async function build(sql: Sql, endpoint: string, month: string, previous: Ring | undefined): Promise<Ring> {
+const PAGE = 250
+
+async function build(sql: Sql, endpoint: string, month: string, previous: Link | undefined): Promise<Ring> {
   const tally = new Tally()
   for (let after: number | undefined = -1; after !== undefined; await setImmediate()) {
     const rows: { n: number; entry: string }[] = await covering(sql, endpoint)
@@ -36,16 +38,17 @@ async function build(sql: Sql, endpoint: string, month: string, previous: Ring |
 
 /** Builds the records that follow an endpoint's last stored one, up to `last`. */
 async function* unstored(sql: Sql, { endpoint, first_month }: Endpoint, last: string): AsyncGenerator<Ring> {
-  let previous: Ring | undefined = await sql.db
+  let previous: Link | undefined = await sql.db
     .selectFrom('register_rings')
-    .selectAll()
+    .select(['month', 'sha256'])
     .where('endpoint', '=', endpoint)
     .orderBy('month', 'desc')
     .limit(1)
     .executeTakeFirst()
   for (const month of monthsBetween(previous ? monthOf(previous.month, 1) : first_month, last)) {
-    previous = await build(sql, endpoint, month, previous)
-    yield previous
+    const ring = await build(sql, endpoint, month, previous)
+    yield ring
+    previous = { month, sha256: ring.sha256 }
   }
 }
 
@@ -62,7 +65,7 @@ export async function findRing(
     .select(['month', 'sha256', 'text'])
     .where((where) => where.and({ endpoint: endpoint.endpoint, month }))
     .executeTakeFirst()
-  return stored && { ...stored, final: true }
+  return stored && { month, sha256: stored.sha256, bytes: Buffer.from(stored.text), final: true }
 }
 
 export interface RingLink {
@@ -97,7 +100,7 @@ async function publish(call: Call, { endpoint, slug }: Endpoint, ring: Ring): Pr
     // Every replica builds the same bytes, and the first to store them logs them.
     const { numInsertedOrUpdatedRows: inserted } = await commit.db
       .insertInto('register_rings')
-      .values({ endpoint, ...ring })
+      .values({ endpoint, month: ring.month, sha256: ring.sha256, text: ring.bytes.toString() })
       .onConflict((conflict) => conflict.doNothing())
       .executeTakeFirstOrThrow()
     const detail = { path: ringPath(slug, ring.month), sha256: ring.sha256 }

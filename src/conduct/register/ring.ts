@@ -2,14 +2,14 @@
 import { sha256 } from '../../core/digest.js'
 import { byCodePoint, canonical } from '../python-json.js'
 import { partyOf } from '../witness.js'
-import { identityOf, statusOf, type WalkEntry } from './entry.js'
+import { statusOf, type WalkEntry } from './entry.js'
 
 const MAX_SLUG_LENGTH = 150
 
 export interface Ring {
   readonly month: string
   readonly sha256: string
-  readonly text: string
+  readonly bytes: Buffer
 }
 
 /** The protocol's name for an endpoint in a path. Two endpoints can share one, so the later gets its hash as a suffix. */
@@ -62,13 +62,34 @@ function instantFields(unordered: readonly Instant[]): object {
   }
 }
 
+/** The record's bytes. Its witnesses go straight into a buffer, since as objects and text they would take ten times the room. */
+function bytesOf(fields: object, names: readonly string[]): Buffer {
+  const text = `${canonical({ ...fields, witness_identities: [] }, '')}\n`
+  const opening = '\n  "witness_identities": ['
+  const inside = text.indexOf(opening) + opening.length
+  function* pieces(): Generator<string> {
+    yield text.slice(0, inside)
+    for (const [index, pair] of names.entries()) {
+      const [name, vantage] = pair.split('\n')
+      yield `\n    ${canonical({ name, vantage }, '    ')}${index < names.length - 1 ? ',' : '\n  '}`
+    }
+    yield text.slice(inside)
+  }
+  let size = 0
+  for (const piece of pieces()) size += Buffer.byteLength(piece)
+  const bytes = Buffer.alloc(size)
+  let written = 0
+  for (const piece of pieces()) written += bytes.write(piece, written)
+  return bytes
+}
+
 /** Counted witnesses of one kind, signed or unsigned, with the first discrepancy of each on each day. */
 class Column {
   readonly identities = new Set<string>()
   readonly discrepancies = new Map<string, string>()
 
   add(walk: WalkEntry): void {
-    const identity = identityOf(walk)
+    const identity = walk.signed_domain ?? walk.name
     const day = walk.walked_at.slice(0, 10) + identity
     this.identities.add(identity)
     if (walk.ok === false && !this.discrepancies.has(day)) this.discrepancies.set(day, walk.sha)
@@ -96,7 +117,7 @@ export class Tally {
       this.#late.push(walk.sha)
       return
     }
-    this.#names.add(`${walk.name}\n${walk.vantage}`)
+    this.#names.add([walk.name, walk.vantage].join('\n'))
     this.#firstParty ||= walk.first_party
     this.#local ||= walk.local
     if (walk.mode !== 'commitment') this.#addFindings(walk)
@@ -131,17 +152,13 @@ export class Tally {
   }
 
   /** `walkedAsWitness` is how many counted walks of any agent were signed from this endpoint's host in the month. */
-  ring(endpoint: string, month: string, previous: Omit<Ring, 'text'> | undefined, walkedAsWitness: number): Ring {
+  ring(endpoint: string, month: string, previous: Omit<Ring, 'bytes'> | undefined, walkedAsWitness: number): Ring {
     const fields = {
       schema: 'nenrin-ring-v1',
       ring: month,
       endpoint,
       ...instantFields(this.#instants),
       witnesses: this.#names.size,
-      witness_identities: sorted(this.#names).map((pair) => {
-        const [name, vantage] = pair.split('\n')
-        return { name, vantage }
-      }),
       witnesses_signed: this.#signed.identities.size,
       witnesses_unsigned: this.#unsigned.identities.size,
       witnesses_independent: this.#independent.size,
@@ -156,7 +173,7 @@ export class Tally {
       limits: this.#limits(),
       recompute: "signalbox register rebuild EXPORT, where EXPORT is the register's public log",
     }
-    const text = `${canonical(fields, '')}\n`
-    return { month, text, sha256: sha256(text) }
+    const bytes = bytesOf(fields, sorted(this.#names))
+    return { month, bytes, sha256: sha256(bytes) }
   }
 }

@@ -34,7 +34,7 @@ export interface RegisterVerbs {
   readonly record: Verb<unknown, { record_canonical: string }>
   readonly history: Verb
   readonly endpoints: Verb
-  readonly ring: Verb<unknown, { text: string; final: boolean }>
+  readonly ring: Verb<unknown, { bytes: Buffer; final: boolean }>
   readonly preflight: Verb<unknown, { result: PreflightToolResult }>
 }
 

@@ -2,8 +2,9 @@ import { z } from 'zod'
 import { label } from '../identifiers.js'
 import { LIMITS } from '../limits.js'
 import { PAID_BY } from '../paid-by.js'
+import { httpUrlSchema } from './outbound.js'
 
-const url = z.url({ protocol: /^https?$/ }).max(LIMITS.pathLength)
+const url = httpUrlSchema.max(LIMITS.pathLength)
 const count = z.int().min(1)
 
 /** An agent's `conduct:` block. Its keys are the extension's own, as they appear on the card. */

@@ -94,8 +94,8 @@ export function mountRegister(door: Door, verbs: RegisterVerbs): void {
     ),
     { method: 'GET', path: '/history', verb: verbs.history },
     { method: 'GET', path: '/register', verb: verbs.endpoints },
-    custom('GET', '/rings/:slug/:month.json', verbs.ring, ({ text, final }, reply) =>
-      reply.header('cache-control', final ? 'public, max-age=31536000, immutable' : 'no-store').send(text),
+    custom('GET', '/rings/:slug/:month.json', verbs.ring, ({ bytes, final }, reply) =>
+      reply.header('cache-control', final ? 'public, max-age=31536000, immutable' : 'no-store').send(bytes),
     ),
   ])
   door.app.route({
