@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { asName } from '../core/identifiers.js'
-import { LIMITS } from '../core/limits.js'
+import { LIMITS, MINUTE } from '../core/limits.js'
 import { refuse } from '../core/refusal.js'
 import type { Call } from '../guard/verb.js'
 
@@ -12,6 +12,8 @@ export const processFactsSchema = z
     pid,
     parentPid: pid,
     claudePid: pid,
+    /** How much longer the hook will wait for its answer. */
+    patienceMs: z.number().max(MINUTE).optional().catch(undefined),
     headless: z.boolean().optional().catch(undefined),
     codexHome: z.string().min(1).max(LIMITS.pathLength).optional().catch(undefined),
     profile: z

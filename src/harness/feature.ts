@@ -48,8 +48,8 @@ function chore(name: string, summary: string, run: (call: Call) => Promise<unkno
 
 export function harnessFeature(services: Services): HarnessFeature {
   const { pipeline } = services
-  const presence = new Presence(services)
   const edits = new Edits(() => services.config().harnesses.bulkFiles)
+  const presence = new Presence(services, (member) => edits.forget(member))
   const hooks = new Hooks(services, presence, edits)
   const firings = new Firings()
   const waker = new Waker(presence)

@@ -22,11 +22,12 @@ function isHeadless(): boolean {
   return process.env.CLAUDE_CODE_ENTRYPOINT?.startsWith('sdk') === true
 }
 
-/** What only the hook's own process knows. */
-function caller(): string {
+/** What only the hook's own process knows. `deadline` is on the clock of its uptime. */
+function caller(deadline?: number): string {
   const { CLAUDE_PID, CODEX_HOME, SIGNALBOX_PROFILE } = process.env
   const known = { claudePid: CLAUDE_PID, codexHome: CODEX_HOME, profile: SIGNALBOX_PROFILE, headless: isHeadless() }
-  return encodeURIComponent(JSON.stringify({ pid: process.pid, parentPid: process.ppid, ...known }))
+  const patienceMs = deadline && deadline - process.uptime() * 1000
+  return encodeURIComponent(JSON.stringify({ pid: process.pid, parentPid: process.ppid, patienceMs, ...known }))
 }
 
 function readAll(stream: NodeJS.ReadableStream): Promise<Buffer> {
@@ -39,10 +40,15 @@ function readAll(stream: NodeJS.ReadableStream): Promise<Buffer> {
 }
 
 /** A whole, successful answer. */
-async function post(socket: Socket, path: string, body: Buffer): Promise<{ head: string; text: string } | undefined> {
+async function post(
+  socket: Socket,
+  path: string,
+  body: Buffer,
+  deadline?: number,
+): Promise<{ head: string; text: string } | undefined> {
   socket.write(
     `POST ${path} HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\nSignalbox-Version: ${VERSION}\r\n` +
-      `${CALLER_HEADER}: ${caller()}\r\nContent-Type: application/octet-stream\r\nContent-Length: ${body.length}\r\n\r\n`,
+      `${CALLER_HEADER}: ${caller(deadline)}\r\nContent-Type: application/octet-stream\r\nContent-Length: ${body.length}\r\n\r\n`,
   )
   socket.write(body)
   const answer = await readAll(socket)
@@ -57,10 +63,10 @@ function headerIn(head: string, name: string): string | undefined {
   return new RegExp(`^${name}: (\\S+)`, 'im').exec(head)?.[1]
 }
 
-async function relay(harness: Harness): Promise<void> {
+async function relay(harness: Harness, deadline: number): Promise<void> {
   const home = homeAt()
   const [socket, input] = await Promise.all([connectToBox(home), readAll(process.stdin)])
-  const answer = await post(socket, `/v1/hooks/${harness}`, input)
+  const answer = await post(socket, `/v1/hooks/${harness}`, input, deadline)
   if (!answer?.text) return
   const failure = await new Promise((resolve) => process.stdout.write(answer.text, resolve))
   // Mail counts as delivered only now that the harness has it.
@@ -73,8 +79,10 @@ async function relay(harness: Harness): Promise<void> {
 export function runHook(harness: Harness): Promise<never> {
   const leave = (): never => process.exit(0)
   process.on('uncaughtException', leave)
-  setTimeout(leave, Math.max(DEADLINE_MS - process.uptime() * 1000, LEAST_MS))
-  return relay(harness).then(leave, leave)
+  const now = process.uptime() * 1000
+  const deadline = Math.max(DEADLINE_MS, now + LEAST_MS)
+  setTimeout(leave, deadline - now)
+  return relay(harness, deadline).then(leave, leave)
 }
 
 /** Waits in the background of an idle Claude Code session, and wakes it when the box says so. */

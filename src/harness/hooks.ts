@@ -4,12 +4,13 @@ import type { Services } from '../guard/feature.js'
 import type { Call } from '../guard/verb.js'
 import { ADAPTERS } from './adapters/index.js'
 import type { ProcessFacts } from './caller.js'
+import { Recent } from './collections.js'
 import type { HookEvent } from './event.js'
 import { placeOfFolder } from './git/place.js'
 import { Postbox } from './postbox.js'
 import type { Attendee, Presence } from './presence.js'
 import { familyOf } from './processes.js'
-import { Recent, within } from './support.js'
+import { until } from './waiting.js'
 import type { Edits } from './work/edits.js'
 
 export interface HookAnswer {
@@ -19,8 +20,8 @@ export interface HookAnswer {
   readonly receipt?: string
 }
 
-/** Leaves a hook time to hand over mail when git is slow. The claims then follow by themselves. */
-const GIT_MS = 1100
+/** When git is slow, the box stops waiting for it this long before the hook gives up, and answers with what it has. */
+const ANSWER_MS = 300
 const MAX_WAITING = 2000
 /** Mail fills most of what a harness passes on whole. Beside longer notices, it waits for the next hook. */
 const NOTICES_BESIDE_MAIL = 1500
@@ -39,6 +40,7 @@ export class Hooks {
 
   async answer(call: Call, event: HookEvent, facts: ProcessFacts): Promise<HookAnswer> {
     const { moment, subagent, tool } = event
+    const deadline = facts.patienceMs === undefined ? undefined : performance.now() + facts.patienceMs - ANSWER_MS
     // A subagent's edits are its session's. Its start, its end and its turns are not.
     if (subagent && !tool) return {}
     if (moment === 'end') return this.presence.end(call, event.sessionId, event.cleared).then(() => ({}))
@@ -51,18 +53,18 @@ export class Hooks {
 
     if (tool && moment === 'before') {
       if (isDelegated && tool.action.kind === 'inbox') return { output: ADAPTERS[event.harness].deny(NOT_YOUR_MAIL) }
-      const warnings = await this.edits.before(call, attendee.key, tool, subagent)
+      const warnings = await this.edits.before(call, attendee.key, tool, { subagent, deadline })
       const denied = warnings.some(({ verdict }) => verdict === 'deny')
       if (denied) return { output: ADAPTERS[event.harness].deny(wordsOf(warnings).join('\n\n')) }
       this.#keep(listener, warnings)
     } else if (moment !== 'start') {
       const work = tool
-        ? this.edits.after(call, attendee.key, tool).then((warnings) => this.#keep(listener, warnings))
+        ? this.edits.after(call, attendee.key, tool, subagent).then((warnings) => this.#keep(listener, warnings))
         : this.edits.settle(call, attendee.key)
       const logged = work.catch((err: unknown) =>
         this.services.log.warn({ err }, "a session's claims were not updated"),
       )
-      await within(GIT_MS, logged)
+      await until(deadline, logged)
     }
 
     const takesMail = !isDelegated && moment !== 'before' && moment !== 'start'

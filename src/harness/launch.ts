@@ -10,6 +10,8 @@ import { socketAddress } from '../core/socket.js'
 const RETRY_MS = 20
 /** How long one client's start of the box keeps other clients from starting it too. */
 const START_MS = 3000
+/** The box serves every session, so it keeps nothing of the one that happened to start it. */
+const OF_ONE_SESSION = /^(CLAUDE|CODEX_THREAD|GEMINI_SESSION|CURSOR_|SIGNALBOX_PROFILE$)/
 
 /** The file that the `signalbox` command runs. In a hook, this module is bundled into that very file. */
 export function entryPoint(): string {
@@ -28,13 +30,20 @@ export function tryConnect(home: Home): Promise<Socket | undefined> {
 /** A connection to the box of this home, which is started if need be. Refuses after `signalbox down`. */
 export async function connectToBox(home: Home, patienceMs = 15_000): Promise<Socket> {
   const deadline = Date.now() + patienceMs
+  let failed = false
+  const onExit = (code: number | null): void => {
+    failed = code !== 0
+    // It lost the lock to a box that may have been closing, so it is worth another try.
+    if (!failed) rmSync(startMarker(home), { force: true })
+  }
   for (let waited = false; ; waited = true) {
     const socket = await tryConnect(home)
     if (socket && waited) rmSync(startMarker(home), { force: true })
     if (socket) return socket
     if (existsSync(home.downMarker)) refuse('unavailable', 'The box was shut down.', 'Run `signalbox up`.')
-    if (Date.now() > deadline) refuse('unavailable', 'The box did not start.', `Read ${home.log} for the cause.`)
-    if (takeTurnToStart(home)) startBox(home)
+    if (failed || Date.now() > deadline)
+      refuse('unavailable', 'The box did not start.', `Read ${home.log} for the cause.`)
+    if (takeTurnToStart(home)) startBox(home, onExit)
     await new Promise((resolve) => setTimeout(resolve, RETRY_MS))
   }
 }
@@ -63,7 +72,8 @@ function takeTurnToStart(home: Home): boolean {
   }
 }
 
-function startBox(home: Home): void {
+function startBox(home: Home, onExit: (code: number | null) => void): void {
+  const inherited = Object.entries(process.env).filter(([name]) => !OF_ONE_SESSION.test(name))
   const log = openSync(home.log, 'a', 0o600)
   const child = process
     .getBuiltinModule('node:child_process')
@@ -72,9 +82,12 @@ function startBox(home: Home): void {
       cwd: home.dir,
       detached: true,
       stdio: ['ignore', log, log],
-      env: { ...process.env, SIGNALBOX_HOME: home.dir },
+      env: { ...Object.fromEntries(inherited), SIGNALBOX_HOME: home.dir },
       windowsHide: true,
     })
-  child.on('error', (error) => writeFileSync(home.log, `${error.message}\n`, { flag: 'a' })).unref()
+  child
+    .on('exit', onExit)
+    .on('error', (error) => writeFileSync(home.log, `${error.message}\n`, { flag: 'a' }))
+    .unref()
   closeSync(log)
 }

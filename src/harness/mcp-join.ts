@@ -5,11 +5,11 @@ import { asName, sessionIdSchema } from '../core/identifiers.js'
 import type { Call } from '../guard/verb.js'
 import { sessionIdFrom } from './adapters/payload.js'
 import { processFactsSchema } from './caller.js'
+import { Recent } from './collections.js'
 import type { Harness } from './event.js'
 import { placeOfFolder } from './git/place.js'
 import { type Attendee, latest, type Presence, runsIn } from './presence.js'
 import { type Family, familyOf } from './processes.js'
-import { Recent } from './support.js'
 
 const optionalText = z.string().min(1).optional().catch(undefined)
 const conversation = optionalText.transform((id) => id && sessionIdFrom(id))

@@ -2,7 +2,7 @@ import { handOver, type Mail, peekMail } from '../bus/mail.js'
 import { newId } from '../core/ids.js'
 import { SECOND } from '../core/limits.js'
 import type { Call } from '../guard/verb.js'
-import { Recent } from './support.js'
+import { Recent } from './collections.js'
 
 /** A hook that has sent no receipt by now never will. */
 const RECEIPT_WITHIN = 2 * SECOND

@@ -9,8 +9,9 @@ import type { Services } from '../guard/feature.js'
 import type { Call } from '../guard/verb.js'
 import type { Commit } from '../ledger/commit.js'
 import type { HarnessSessionRow } from '../store/schema/harness.js'
+import { Recent } from './collections.js'
 import { executableOf, type ProcessId, type ProcessInfo, runningCheck } from './processes.js'
-import { Recent, Turns } from './support.js'
+import { Turns } from './waiting.js'
 
 /** Woken when a session starts, falls idle or ends. */
 export const PRESENCE_TOPIC = 'presence'
@@ -74,7 +75,10 @@ export class Presence {
   #sweptAt = performance.now()
   #listedAt = Number.NEGATIVE_INFINITY
 
-  constructor(private readonly services: Services) {
+  constructor(
+    private readonly services: Services,
+    private readonly onLeave: (member: string) => void,
+  ) {
     this.#machine = services.store.dialect === 'sqlite' ? '' : hostname()
   }
 
@@ -188,6 +192,7 @@ export class Presence {
         const member = await findMember(commit, attendee.key)
         if (member) await endSession(commit, member)
         commit.after(() => this.#live.delete(conversation))
+        commit.after(() => this.onLeave(attendee.key))
         commit.wake(PRESENCE_TOPIC)
       })
     })

@@ -22,7 +22,8 @@ export interface ProcessInfo extends ProcessId {
 type Table = (pid: number) => ProcessInfo | undefined
 
 /** These only stand between a harness and what it runs. */
-const GO_BETWEEN = /^-?(sh|bash|zsh|dash|ash|ksh|fish|nu|env|time|timeout|sudo|nice|np[mx]( .*)?|cmd|powershell|pwsh)$/i
+const GO_BETWEEN =
+  /^-?(sh|bash|zsh|dash|ash|ksh|fish|nu|env|time|timeout|sudo|nice|nohup|setsid|xargs|np[mx]( .*)?|cmd|powershell|pwsh)$/i
 const MAX_ANCESTORS = 8
 const WINDOWS_LIST =
   'Get-CimInstance Win32_Process | ForEach-Object { "$($_.ProcessId) $($_.ParentProcessId) R " + ' +

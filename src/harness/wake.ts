@@ -1,5 +1,6 @@
 // Starts a turn in an idle session that has mail, by the means that its harness documents.
 import { once } from 'node:events'
+import { globalIdOf, SELF } from '../bus/address.js'
 import { notify } from '../bus/deliveries.js'
 import { peekMail, readableMail } from '../bus/mail.js'
 import { findMember, updateMember } from '../bus/members.js'
@@ -67,7 +68,9 @@ export class Waker {
   /** It counts as busy from here on, so a batch of mail wakes it once. */
   async #woke(call: Call, attendee: Attendee): Promise<void> {
     await this.presence.setIdle(call, attendee, false)
-    await call.commit(async (commit) => commit.record({ kind: 'wake', detail: { session: attendee.row.session } }))
+    await call.commit(async (commit) => {
+      commit.record({ kind: 'wake', detail: { agent: globalIdOf(attendee.key, await SELF.read(commit)) } })
+    })
   }
 
   async #queue(call: Call, attendee: Attendee): Promise<void> {

@@ -115,9 +115,11 @@ describe('and never', () => {
     sh(root, 'echo dirt >> a.ts && echo dirt >> b.ts')
     await (await ada.beginEdit('a.ts')).end('PostToolUseFailure')
     await (await ada.beginEdit('b.ts')).end()
-    await ada.beginEdit('src/c.ts')
-    await ada.hook('Stop')
-    expect(await ada.claims()).toEqual({})
+    for (const next of ['PostToolUse', 'Stop']) {
+      await ada.beginEdit('src/c.ts')
+      await ada.hook(next)
+      expect(await ada.claims()).toEqual({})
+    }
   })
 })
 
@@ -146,6 +148,8 @@ describe('a claim ends', () => {
     await ada.edit('a.ts', 'mine again')
     expect(await ada.claims()).toEqual({ 'a.ts': 'sure' })
     await ada.edit('a.ts', 'dirt')
+    // As Cursor does, and hooks that are set up twice.
+    await ada.hook('PostToolUse', { tool_name: 'Edit', tool_input: { file_path: join(root, 'a.ts') } })
     expect(await ada.claims()).toEqual({})
   })
 

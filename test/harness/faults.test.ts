@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { existsSync, readFileSync } from 'node:fs'
+import { chmodSync, existsSync, readFileSync } from 'node:fs'
 import { createServer } from 'node:net'
 import { join } from 'node:path'
 import { afterEach, expect, onTestFinished, test, vi } from 'vitest'
@@ -63,6 +63,26 @@ test('without git, edits still pass, and still warn', async () => {
   expect(await (await ada.beginShell('make')).end()).toBe('')
   expect((await ada.edit('a.ts', 'mine')).verdict).toBe('pass')
   expect((await bob.edit('a.ts', 'theirs')).verdict).toBe('deny')
+})
+
+test('a hung git does not keep mail from a hook', async () => {
+  const [box, root, folder] = [await testBox(), repository(), scratch()]
+  const ada = agent(box, root)
+  await ada.hook('SessionStart')
+  await box.owner.post('/v1/dm', { to: ada.id, text: 'hello' })
+  write(root, 'a.ts', 'changed')
+  write(folder, 'git', '#!/bin/sh\nexec /bin/sleep 8')
+  chmodSync(join(folder, 'git'), 0o755)
+  vi.stubEnv('PATH', folder)
+  const tool = { tool_name: 'Edit', tool_input: { file_path: 'a.ts' } }
+  const input = JSON.stringify({ session_id: ada.id, cwd: root, hook_event_name: 'PostToolUse', ...tool })
+  await expect.poll(async () => (await hook(box.home, input)).stdout).toContain('hello')
+})
+
+test('a box that cannot start is reported with where to look', async () => {
+  const home = homeAt(scratch())
+  write(home.dir, 'signalbox.db', 'not a database, and long enough to be read as a header'.repeat(9))
+  await expect(ensureBox(home)).rejects.toMatchObject({ refusal: { remediate: expect.stringContaining(home.log) } })
 })
 
 test('twenty hooks at once give one box, and down holds', async () => {

@@ -96,9 +96,9 @@ test('todo reminds the agent once before it stops', async () => {
 
 describe('mail', () => {
   async function written() {
-    const { ada, bob } = pair()
+    const { ada, bob, other } = pair()
     await Promise.all([ada.hook('SessionStart'), bob.hook('SessionStart')])
-    return { bob, sent: await ada.ask('/v1/dm', { to: bob.id, text: 'are you in a.ts?' }) }
+    return { bob, root: other, sent: await ada.ask('/v1/dm', { to: bob.id, text: 'are you in a.ts?' }) }
   }
 
   test.each(['UserPromptSubmit', 'PostToolUse', 'Stop'])('is handed over once at %s', async (name) => {
@@ -117,15 +117,17 @@ describe('mail', () => {
   })
 
   test("is not a subagent's to read, nor the session its to end, but its edits count", async () => {
-    const { bob, sent } = await written()
+    const { bob, root, sent } = await written()
     const subagent = { agent_id: 'helper' }
-    await bob.beginEdit('b.ts', subagent)
+    const { end } = await bob.beginEdit('b.ts', subagent)
+    sh(root, 'echo x >> b.ts')
+    expect(await end()).toBe('')
     for (const name of ['PostToolUse', 'Stop', 'SessionEnd']) expect(await bob.hook(name, subagent)).toBe('')
     expect((await bob.begin('mcp__signalbox__inbox', {}, subagent)).verdict).toBe('deny')
     expect((await bob.begin('mcp__signalbox__inbox', {})).verdict).toBe('pass')
     expect(await stateOf(sent)).toBe('queued')
     expect(await liveSessions(box)).toContain(bob.id)
-    expect(Object.keys(await bob.claims())).toEqual(['b.ts'])
+    expect(await bob.claims()).toEqual({ 'b.ts': 'sure' })
   })
 
   test("waits while Gemini CLI's unmarked subagent runs", async () => {

@@ -24,13 +24,19 @@ test.each([
   'ls -la && cat a.ts | grep -n x | sort | head -5',
   'sed -n 1,20p a.ts 2>/dev/null',
   'git --no-pager diff HEAD~1 -- a.ts; git stash list',
+  'npm test -- a.test.ts && python3 -m pytest && cargo check',
   'cd src; find . -name "*.ts"; sleep 30',
 ])('%j only reads', (line) => expect(onlyReads(effectsOf(line, '/r'))).toBe(true))
 
-test.each(['npm test', 'find . -delete', 'echo $(./generate)', 'sed -i s/a/b/ $FILE', 'git apply x.patch'])(
-  '%j may write anything',
-  (line) => expect(effectsOf(line, '/r').open).toBe(true),
-)
+test.each([
+  'make',
+  'npx vitest -u',
+  'eslint --fix .',
+  'find . -delete',
+  'echo $(./generate)',
+  'sed -i s/a/b/ $FILE',
+  'git apply x.patch',
+])('%j may write anything', (line) => expect(effectsOf(line, '/r').open).toBe(true))
 
 test.each([
   ['git pull --rebase', true],
@@ -47,7 +53,7 @@ test.each([
 test('a script names the files in its text, and a loop those in its list', () => {
   expect(effectsOf("python3 - <<E\nopen('src/c.ts', 'w')\nE", '/r').mentions).toContain('/r/src/c.ts')
   expect(effectsOf('for f in a.ts b.ts; do sed -i s/a/b/ "$f"; done', '/r').mentions).toContain('/r/b.ts')
-  expect(effectsOf('cat a.ts && npm test', '/r').mentions).not.toContain('/r/a.ts')
+  expect(effectsOf('cat a.ts && make', '/r').mentions).not.toContain('/r/a.ts')
 })
 
 test('words are split as the real shell splits them', () => {

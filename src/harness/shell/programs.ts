@@ -22,6 +22,11 @@ const GIT_MOVERS = names(
   'am bisect checkout cherry-pick clean merge pull rebase reset restore revert sparse-checkout stash submodule switch',
 )
 
+/** Tests and checks run long, which is when a person is most likely to save a file. They write only when told to. */
+const CHECK =
+  /^(((npx|bunx|pnpm|yarn|uv run|poetry run|bundle exec|python3? -m) )?(vitest|jest|mocha|eslint|pytest|mypy|rspec)|(npm|pnpm|yarn|bun)( run)?( -s)? (test|typecheck)|(cargo|go|make|mvn|dotnet|deno) (test|check|vet|clippy))( |$)/
+const UPDATES = /^(-u|-{1,2}[\w-]*(fix|write|update)[\w=-]*)$/i
+
 export type Conduct =
   /** It changes no file. */
   | { readonly does: 'read' | 'record' }
@@ -66,6 +71,7 @@ function git(args: readonly string[]): Conduct {
 }
 
 export function conductOf(program: string, args: readonly string[]): Conduct {
+  if (CHECK.test([program, ...args].join(' ')) && !args.some((arg) => UPDATES.test(arg))) return { does: 'read' }
   switch (program) {
     case 'git':
       return git(args)

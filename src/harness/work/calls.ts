@@ -1,4 +1,5 @@
 import { HOUR } from '../../core/limits.js'
+import { Recent } from '../collections.js'
 import type { ToolCall } from '../event.js'
 import { journalMark } from '../git/journal.js'
 import type { Tree, TreeFile } from '../git/tree.js'
@@ -28,6 +29,8 @@ interface Call {
   readonly contents: ReadonlyMap<string, string>
   readonly snapshots: Promise<Snapshot[]>
   ended?: number
+  /** Its agent has gone on to other calls while it wrote nothing. */
+  passedOver?: boolean
 }
 
 /** A call that the user refused has no end. */
@@ -37,6 +40,8 @@ const MAX_CALLS = 5000
 /** The tool calls under way on this machine. It tells which changes on disk are each call's own. */
 export class ToolCalls {
   #calls: Call[] = []
+  /** What each session's edits last left in a file. Cursor reports an edit twice, as do hooks that are set up twice. */
+  readonly #left = new Recent<string>(MAX_CALLS)
 
   /** `bulk` gives the number of files past which one command's changes are a sweep, such as a formatter's. */
   constructor(private readonly bulk: () => number) {}
@@ -76,8 +81,11 @@ export class ToolCalls {
     try {
       if (tool.failed && (isEdit || !call)) return { reach, changes: [] }
       if (call) return { reach, changes: await this.#changesOf(call, isEdit) }
+      const news = reach.files.filter(
+        (file) => this.#left.get(`${session} ${pathOf(file)}`) !== contentOf(pathOf(file)),
+      )
       // The box did not see it begin. An edit tool that succeeded wrote its file; of a command, one cannot be sure.
-      return { reach, changes: reach.files.map((file) => ({ ...file, sure: isEdit, journal: journalMark(file.tree) })) }
+      return { reach, changes: news.map((file) => ({ ...file, sure: isEdit, journal: journalMark(file.tree) })) }
     } finally {
       this.#end((other) => other === call)
     }
@@ -94,6 +102,21 @@ export class ToolCalls {
     )
   }
 
+  /** The files of edits that the agent has left behind unwritten. A refused or failed edit often fires no hook. */
+  passedOver(session: string, subagent?: string): TreeFile[] {
+    const open = this.#calls.filter(
+      (call) => call.session === session && call.subagent === subagent && call.ended === undefined,
+    )
+    const isUnwritten = ({ contents }: Call): boolean => [...contents].every(([path, held]) => contentOf(path) === held)
+    const left = open.filter((call) => call.kind === 'edit' && !call.passedOver && isUnwritten(call))
+    for (const call of left) call.passedOver = true
+    return left.flatMap(({ reach }) => reach.files)
+  }
+
+  forget(session: string): void {
+    this.#end((call) => call.session === session)
+  }
+
   /** At the end of a turn, the calls that never finished were refused or interrupted. A subagent's may go on. */
   abandon(session: string): void {
     this.#end((call) => call.session === session && call.subagent === undefined)
@@ -105,10 +128,13 @@ export class ToolCalls {
   }
 
   async #changesOf(call: Call, isEdit: boolean): Promise<Change[]> {
+    call.passedOver = false
     const snapshots = await call.snapshots
     const differences = await Promise.all(snapshots.map(async (from) => ({ from, ...(await differenceFrom(from)) })))
     const beside = this.#calls.filter((other) => other !== call && (other.ended ?? Infinity) > call.began)
-    const peers = beside.filter(({ session }) => session !== call.session).map(({ reach }) => reach)
+    const peers = beside
+      .filter(({ session, passedOver }) => session !== call.session && !passedOver)
+      .map(({ reach }) => reach)
     const changes = new Map<string, Change>()
 
     for (const { from, files, moved } of differences) {
@@ -125,8 +151,9 @@ export class ToolCalls {
     }
     for (const file of call.reach.files) {
       const path = pathOf(file)
-      const before = call.contents.get(path)
-      if (before === contentOf(path)) continue
+      const [before, after] = [call.contents.get(path), contentOf(path)]
+      this.#left.set(`${call.session} ${path}`, after)
+      if (before === after) continue
       const sure = isEdit || judge(path, call.reach, peers) === true
       changes.set(path, { ...file, journal: journalMark(file.tree), ...changes.get(path), sure, before })
     }

@@ -8,19 +8,18 @@ import { clean } from '../../core/clean.js'
 import { sha256 } from '../../core/digest.js'
 import { LIMITS } from '../../core/limits.js'
 import type { Call } from '../../guard/verb.js'
+import { groupBy, Recent } from '../collections.js'
 import { TRUNKS } from '../git/history.js'
 import { refsStamp } from '../git/journal.js'
 import { branchOf, capped, placeOf } from '../git/place.js'
 import { type Tree, treeAt } from '../git/tree.js'
-import { groupBy, Recent, Turns, within } from '../support.js'
+import { Turns, until } from '../waiting.js'
 import { type Basis, readBasis, writeBasis } from './basis.js'
 import type { Change, ToolCalls } from './calls.js'
 import { contentOf } from './fingerprint.js'
 import { pathOf } from './reach.js'
 import { alreadyIn, review, reviewStamp } from './review.js'
 
-/** How long a hook waits for git to confirm peers' claims, before it goes by what is known. */
-const CONFIRM_MS = 1000
 const MAX_REMEMBERED = 2000
 
 /** A file as the bus names it. One whose name the bus cannot hold is left out. */
@@ -116,6 +115,7 @@ export class Claims {
     member: string,
     tree: Tree,
     files: readonly { file: string }[],
+    deadline?: number,
   ): Promise<Check['overlook']> {
     const place = await placeOf(tree)
     const peersClaims = async (): Promise<Claim[]> => {
@@ -133,7 +133,7 @@ export class Claims {
       }
     }
     const claims = await peersClaims()
-    if (claims.length > 0) await within(CONFIRM_MS, confirm(claims))
+    if (claims.length > 0) await until(deadline, confirm(claims))
     return (claim) => claim.reserved_until === null && held.has(claim.basis)
   }
 

@@ -3,15 +3,23 @@ import { findMember } from '../../bus/members.js'
 import type { Warning } from '../../bus/overlap.js'
 import { abandon, intend } from '../../bus/work.js'
 import type { Call } from '../../guard/verb.js'
+import { groupBy } from '../collections.js'
 import type { ToolCall } from '../event.js'
 import { placeOf } from '../git/place.js'
-import { groupBy } from '../support.js'
+import type { TreeFile } from '../git/tree.js'
+import { until } from '../waiting.js'
 import { ToolCalls } from './calls.js'
 import { Claims, claimName } from './claims.js'
 import { type Reach, reachOf } from './reach.js'
 
 /** A command that changes more than this has unpacked or generated something. Its first files stand for it. */
 const MAX_CHANGES = 5000
+
+interface Occasion {
+  readonly subagent?: string
+  /** When to stop waiting for git, on the monotonic clock. */
+  readonly deadline?: number
+}
 
 export class Edits {
   readonly #calls: ToolCalls
@@ -22,23 +30,23 @@ export class Edits {
     this.#claims = new Claims(this.#calls)
   }
 
-  async before(call: Call, member: string, tool: ToolCall, subagent?: string): Promise<Warning[]> {
+  async before(call: Call, member: string, tool: ToolCall, { subagent, deadline }: Occasion): Promise<Warning[]> {
     const reach = reachOf(tool.action)
     if (!reach) return []
     // At once, since the hook may give up and let the tool run while git is asked about peers.
     const begun = this.#calls.begin(member, tool, reach, subagent)
-    const warnings = await this.#intend(call, member, reach)
+    const warnings = await this.#intend(call, member, reach, deadline)
     if (warnings.some(({ verdict }) => verdict === 'deny')) this.#calls.cancel(member, tool)
-    await begun
+    else await until(deadline, begun)
     return warnings
   }
 
-  async #intend(call: Call, key: string, reach: Reach): Promise<Warning[]> {
+  async #intend(call: Call, key: string, reach: Reach, deadline?: number): Promise<Warning[]> {
     const checks = await Promise.all(
       groupBy(reach.files, ({ tree }) => tree.root).map(async (files) => ({
         place: await placeOf(files[0].tree),
         files: files.flatMap(({ file }) => claimName(file)),
-        overlook: await this.#claims.confirmPeers(call, key, files[0].tree, files),
+        overlook: await this.#claims.confirmPeers(call, key, files[0].tree, files, deadline),
       })),
     )
     // A warning is given once, so none is spent on a hook that is no longer listening.
@@ -55,8 +63,9 @@ export class Edits {
     })
   }
 
-  async after(call: Call, member: string, tool: ToolCall): Promise<Warning[]> {
+  async after(call: Call, member: string, tool: ToolCall, subagent?: string): Promise<Warning[]> {
     const finished = await this.#calls.finish(member, tool)
+    await dropReservations(call, member, this.#calls.passedOver(member, subagent))
     if (!finished) return []
     const { reach } = finished
     const restored = reach.moves ? reach.trees.flatMap((tree) => this.#claims.unshelved(member, tree)) : []
@@ -64,8 +73,7 @@ export class Edits {
     for (const changes of groupBy([...restored, ...finished.changes].slice(0, MAX_CHANGES), ({ tree }) => tree.root)) {
       warnings.push(await this.#claims.add(call, member, changes[0].tree, changes))
     }
-    const named = new Set(reach.files.flatMap(({ file }) => claimName(file)))
-    if (named.size > 0) await dropReservations(call, member, (file) => named.has(file))
+    await dropReservations(call, member, reach.files)
     await this.#claims.refresh(call, member)
     return warnings
   }
@@ -73,8 +81,12 @@ export class Edits {
   /** Between turns no tool is about to run: what was let through and never finished was refused or interrupted. */
   async settle(call: Call, member: string): Promise<void> {
     this.#calls.abandon(member)
-    await dropReservations(call, member, () => true)
+    await dropReservations(call, member)
     await this.#claims.refresh(call, member)
+  }
+
+  forget(member: string): void {
+    this.#calls.forget(member)
   }
 
   refresh(call: Call, member: string): Promise<void> {
@@ -82,9 +94,12 @@ export class Edits {
   }
 }
 
-function dropReservations(call: Call, key: string, which: (file: string) => boolean): Promise<void> {
-  return call.commit(async (commit) => {
+/** Those on these files, or all. */
+async function dropReservations(call: Call, key: string, files?: readonly TreeFile[]): Promise<void> {
+  if (files?.length === 0) return
+  const names = files && new Set(files.flatMap(({ file }) => claimName(file)))
+  await call.commit(async (commit) => {
     const member = await findMember(commit, key)
-    if (member) await abandon(commit, member, ({ file }) => which(file))
+    if (member) await abandon(commit, member, ({ file }) => names?.has(file) ?? true)
   })
 }

@@ -1,12 +1,12 @@
 // Asks git what became of claimed changes: still there, reverted, committed or merged.
 import { join } from 'node:path'
+import { groupBy } from '../collections.js'
 import { stampOf } from '../git/disk.js'
 import { EMPTY_TREE, heldBy, objectIds, TRUNKS } from '../git/history.js'
 import { doingsSince, journalMark, refsStamp } from '../git/journal.js'
 import { branchOf } from '../git/place.js'
 import { statusOf } from '../git/status.js'
 import type { Tree } from '../git/tree.js'
-import { groupBy } from '../support.js'
 import type { Basis, Commit, Edit } from './basis.js'
 import { contentOf } from './fingerprint.js'
 
