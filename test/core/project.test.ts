@@ -1,4 +1,5 @@
 import { spawnSync } from 'node:child_process'
+import { lookup } from 'node:dns/promises'
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
@@ -19,4 +20,9 @@ test.each([
   mkdirSync(join(source, folder))
   writeFileSync(join(source, folder, 'file.ts'), code)
   expect(spawnSync(process.execPath, [join(root, 'scripts/check-imports.js'), source]).status).toBe(status)
+})
+
+test('a test cannot look up a name outside this machine', async () => {
+  await expect(lookup('example.invalid')).rejects.toThrow('only loopback')
+  await expect(lookup('localhost')).resolves.toMatchObject({ address: expect.any(String) })
 })

@@ -1,8 +1,10 @@
 import { mkdtempSync, realpathSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
+import { fileURLToPath } from 'node:url'
 import fc from 'fast-check'
 import { afterAll } from 'vitest'
+import './loopback-only.cjs'
 
 fc.configureGlobal({ seed: Number(process.env.SEED ?? 1825) })
 
@@ -14,4 +16,5 @@ for (const name of Object.keys(process.env)) {
   }
 }
 Object.assign(process.env, { HOME: home, USERPROFILE: home, GIT_CONFIG_NOSYSTEM: '1' })
+process.env.NODE_OPTIONS = `--require ${JSON.stringify(fileURLToPath(new URL('./loopback-only.cjs', import.meta.url)))}`
 afterAll(() => rmSync(home, { recursive: true, force: true, maxRetries: 5 }))
