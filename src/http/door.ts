@@ -40,6 +40,8 @@ export class Door {
   readonly local = new WeakSet<Socket>()
   /** Finds the token of a request that has no Authorization header, such as in a cookie. */
   otherToken?: (request: FastifyRequest) => string | undefined
+  /** Answers a request whose URL the router cannot read, and says so, if it belongs to another protocol. */
+  foreign?: (request: FastifyRequest, reply: FastifyReply) => boolean
 
   constructor(
     readonly services: Services,
@@ -54,8 +56,8 @@ export class Door {
       return503OnClosing: false,
       exposeHeadRoutes: false,
       routerOptions: { maxParamLength: 3 * LIMITS.pathLength },
-      frameworkErrors: (error: FastifyError, _request: FastifyRequest, reply: FastifyReply) =>
-        void this.send(reply, refusalOfHttpError(error, LIMITS.bodyBytes)),
+      frameworkErrors: (error: FastifyError, request: FastifyRequest, reply: FastifyReply) =>
+        void (this.foreign?.(request, reply) || this.send(reply, refusalOfHttpError(error, LIMITS.bodyBytes))),
     }
     // An HTTPS instance differs only in the type of its raw server.
     this.app = tls ? (Fastify({ ...options, https: tls }) as unknown as FastifyInstance) : Fastify(options)
