@@ -1,0 +1,140 @@
+// The store's contract, written once. On PostgreSQL its two writers are two replicas.
+import { existsSync } from 'node:fs'
+import { join } from 'node:path'
+import { describe, expect, onTestFinished, test } from 'vitest'
+import { GroupCommit } from '../../src/store/group-commit.js'
+import { migrate } from '../../src/store/migrate.js'
+import { MIGRATIONS } from '../../src/store/schema/index.js'
+import { Setting } from '../../src/store/settings.js'
+import { statement } from '../../src/store/sql.js'
+import { Store } from '../../src/store/store.js'
+import { Transaction } from '../../src/store/transaction.js'
+import { scratch } from '../support/files.js'
+import { DIALECTS, databaseFor, postgresDatabase } from '../support/postgres.js'
+
+async function open(database) {
+  const store = await Store.open(database)
+  onTestFinished(() => store.close())
+  const commits = new GroupCommit(store, async (execute) => new Transaction(store.dialect, execute))
+  return { store, run: (step) => commits.run(step) }
+}
+
+const put = (name) => (transaction) => transaction.insert('settings', [{ name, value: '1' }])
+const names = async (sql) =>
+  (await sql.db.selectFrom('settings').select('name').orderBy('name').execute()).map(({ name }) => name)
+const never = new AbortController().signal
+
+describe.for(DIALECTS)('%s', (dialect) => {
+  async function writers(context) {
+    const database = (await databaseFor(dialect, context)) ?? join(scratch(), 'test.db')
+    const one = await open(database)
+    const two = dialect === 'postgres' ? await open(database) : one
+    await Promise.all([...new Set([one, two])].map(({ store }) => migrate(store)))
+    return [one, two]
+  }
+
+  test('writers that race lose no update', async (context) => {
+    const both = await writers(context)
+    const counter = new Setting('counter', 0)
+    const increment = async (transaction) => {
+      const value = (await counter.read(transaction)) + 1
+      await counter.write(transaction, value)
+      return value
+    }
+    const values = await Promise.all(Array.from({ length: 600 }, (_, index) => both[index % 2].run(increment)))
+    expect(values.toSorted((a, b) => a - b)).toEqual(Array.from({ length: 600 }, (_, index) => index + 1))
+    expect(await counter.read(both[1].store)).toBe(600)
+  })
+
+  test('steps that come together share one transaction', async (context) => {
+    const [{ run }] = await writers(context)
+    const transactions = await Promise.all([1, 2, 3].map(() => run(async (transaction) => transaction)))
+    expect(new Set(transactions).size).toBe(1)
+  })
+
+  test.for([
+    ['before it writes', async () => Promise.reject(new Error('no'))],
+    ['after it has written', (transaction) => put('spoilt')(transaction).then(() => Promise.reject(new Error('no')))],
+    ['on a constraint', put('a')],
+    ['on a constraint, and hides that', (transaction) => put('a')(transaction).catch(() => {})],
+  ])('a step that fails %s fails alone and leaves nothing', async ([, failing], context) => {
+    const [{ store, run }] = await writers(context)
+    let followUps = 0
+    const first = (transaction) => put('a')(transaction).then(() => transaction.after(() => followUps++))
+    const outcomes = await Promise.allSettled([run(first), run(failing), run(put('b'))])
+    expect(outcomes.map(({ status }) => status)).toEqual(['fulfilled', 'rejected', 'fulfilled'])
+    expect(await names(store)).toEqual(['a', 'b'])
+    expect(followUps).toBe(1)
+  })
+
+  test('a read does not see a commit that is still open', async (context) => {
+    const [{ store, run }] = await writers(context)
+    const seen = await run((transaction) =>
+      put('a')(transaction).then(() => Promise.all([names(transaction), names(store)])),
+    )
+    expect(seen).toEqual([['a'], []])
+  })
+
+  test("a commit wakes the other writer's watchers, who then see it", async (context) => {
+    const [one, two] = await writers(context)
+    const topics = Array.from({ length: 300 }, (_, index) => `it's topic ${index} of a long list, with \\ and é`)
+    const watch = two.store.wakeups.watch([topics.at(-1)])
+    await one.run(async (transaction) => {
+      await put('a')(transaction)
+      for (const topic of topics) transaction.wake(topic)
+    })
+    await watch.next(120_000, never)
+    expect(await names(two.store)).toEqual(['a'])
+  })
+
+  test('text stays text, and large numbers stay numbers', async (context) => {
+    const [{ store, run }] = await writers(context)
+    const data = `'); drop table events; -- $1 ? \\ 日本語 🚂`
+    const rows = Array.from({ length: 9000 }, (_, index) => ({
+      cursor: 2 ** 50 + index,
+      type: 't',
+      data,
+      stored_at: 0,
+    }))
+    await run((transaction) => transaction.insert('events', rows))
+    const last = statement((db, p) =>
+      db.selectFrom('events').selectAll().where('data', '=', p.data).orderBy('cursor', 'desc').limit(p.limit),
+    )
+    expect(await store.all(last, { data, limit: 1 })).toEqual([rows.at(-1)])
+  })
+
+  test('a migration applies once and whole, and a newer schema is refused', async (context) => {
+    const [{ store }] = await writers(context)
+    const next = (...statements) => [...MIGRATIONS, { number: 99, name: 'next', statements: () => statements }]
+    await expect(migrate(store, undefined, next('create table extra (a text)', 'nonsense'))).rejects.toThrow(/syntax/)
+    await migrate(store, undefined, next('create table extra (a text)'))
+    await migrate(store, undefined, next('create table extra (a text)'))
+    await expect(migrate(store)).rejects.toThrow('newer Signalbox')
+  })
+})
+
+test('an older SQLite database is backed up before it is migrated', async () => {
+  const path = join(scratch(), 'test.db')
+  const { store, run } = await open(path)
+  await migrate(store, `${path}.old`, MIGRATIONS.slice(0, 1))
+  expect(existsSync(`${path}.old`)).toBe(false)
+  await run(put('kept'))
+  await migrate(store, `${path}.old`)
+  const backup = await open(`${path}.old`)
+  expect(await names(backup.store)).toEqual(['kept'])
+  expect(await backup.store.db.selectFrom('migrations').selectAll().execute()).toHaveLength(1)
+})
+
+test('wake-ups survive the loss of every connection to PostgreSQL', async (context) => {
+  const database = await postgresDatabase(context)
+  const [one, two] = [await open(database), await open(database)]
+  await migrate(one.store)
+  const watch = two.store.wakeups.watch(['topic'])
+  const sql =
+    'select pg_terminate_backend(pid) from pg_stat_activity where datname = current_database() and pid <> pg_backend_pid()'
+  await one.store.execute({ sql, parameters: [] })
+  // First for what may have been missed, and then for what is new.
+  await watch.next(120_000, never)
+  await expect.poll(() => one.run(async (transaction) => transaction.wake('topic'))).toBeUndefined()
+  await watch.next(120_000, never)
+})
