@@ -1,0 +1,30 @@
+import { handOver, peekMail } from '../../src/bus/mail.js'
+import { endSession, openSession, sessionKey } from '../../src/bus/sessions.js'
+import { intend, updateWork } from '../../src/bus/work.js'
+
+/** A session of an in-process box, with the steps that a harness's hooks take for it. */
+export async function worker(box, profile, { tree = profile, branch = profile } = {}) {
+  const session = await box.session(profile)
+  const place = { repo: 'example.com/shop', tree, branch }
+  const facts = { sessionId: session.sessionId, user: box.services.owner, harness: 'test', place }
+  const step = (action) => box.commit(async (commit) => action(commit, await openSession(commit, facts)))
+  const change = (changes) => step((commit, member) => updateWork(commit, member, place, changes))
+  await step(() => {})
+  return {
+    ...session,
+    intend: (...files) => step((commit, member) => intend(commit, member, { place, files })),
+    wrote: (files, strength = 'sure') => change({ touched: [files].flat().map((file) => ({ file, strength })) }),
+    committed: (file) => change({ revised: [{ file, strength: 'committed' }] }),
+    reverted: (file) => change({ released: [file] }),
+    end: () => step(endSession),
+    resume: () => step(() => {}),
+    ack: (warning, decision) =>
+      session.post('/v1/ack', { messageId: /Id to ack: (\S+)/.exec(warning.text)[1], decision }),
+    mail: (options = undefined) =>
+      box.commit(async (commit) => {
+        const mail = await peekMail(commit, sessionKey(session.sessionId), options)
+        if (mail) await handOver(commit, sessionKey(session.sessionId), mail)
+        return mail
+      }),
+  }
+}
