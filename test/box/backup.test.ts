@@ -1,0 +1,49 @@
+import { readFileSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { expect, test } from 'vitest'
+import { testBox } from '../support/box.js'
+import { signalbox } from '../support/cli.js'
+import { scratch } from '../support/files.js'
+import { verifyLedger } from '../support/ledger-check.js'
+import { postgresDatabase } from '../support/postgres.js'
+
+test('a SQLite hub moves to PostgreSQL and back with its ledger, tokens and mail', async (context) => {
+  const database = await postgresDatabase(context)
+  const [first, second] = [join(scratch(), 'first.db'), join(scratch(), 'second.db')]
+  const box = await testBox()
+  const [ada, bob] = [await box.session('ada'), await box.session('bob')]
+  await ada.dm(bob, 'packed for the move')
+  const before = await verifyLedger(box)
+  expect(await box.cli(['restore', first, '--database', database])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('running'),
+  })
+  await box.close()
+  expect(await box.cli(['backup', first])).toMatchObject({ code: 0 })
+  expect(await box.cli(['restore', first, '--database', database])).toMatchObject({ code: 0 })
+  expect(await box.cli(['restore', first, '--database', database])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('already holds'),
+  })
+
+  const moved = await testBox({ home: box.home.dir, database })
+  expect(moved.owner.token).toBe(box.owner.token)
+  await moved.as(ada.token).post('/v1/dm', { to: bob.id, text: 'unpacked' })
+  expect(await moved.cli(['backup', second, '--database', database])).toMatchObject({ code: 0 })
+
+  const home = scratch()
+  expect(await signalbox(['restore', second], { env: { SIGNALBOX_HOME: home } })).toMatchObject({ code: 0 })
+  const back = await testBox({ home })
+  expect((await back.as(bob.token).get('/v1/inbox')).messages).toHaveLength(2)
+  expect((await verifyLedger(back)).slice(0, before.length)).toEqual(before)
+})
+
+test('a backup overwrites nothing, and a file that is no backup is refused', async () => {
+  const box = await testBox()
+  const file = join(scratch(), 'notes.txt')
+  writeFileSync(file, 'keep me')
+  expect(await box.cli(['backup', file])).toMatchObject({ code: 1, stderr: expect.stringContaining('exists') })
+  expect(readFileSync(file, 'utf8')).toBe('keep me')
+  const restored = await signalbox(['restore', file], { env: { SIGNALBOX_HOME: scratch() } })
+  expect(restored).toMatchObject({ code: 1, stderr: expect.stringContaining('not a database') })
+})
