@@ -1,0 +1,25 @@
+import { Pool } from 'undici'
+import { onCleanup } from './measure.js'
+
+/** A lean client for load: it posts `body`, or gets without one, and throws on anything but a 200. */
+export function client(url, connections = 64) {
+  const pool = new Pool(url, { connections })
+  onCleanup(() => pool.destroy())
+  return async (path, token, body) => {
+    const headers = { authorization: `Bearer ${token}`, 'content-type': 'application/json' }
+    const response = await pool.request({ path, method: body ? 'POST' : 'GET', headers, body: JSON.stringify(body) })
+    const reply = await response.body.json()
+    if (response.statusCode !== 200) throw new Error(`${path}: ${reply.message}`)
+    return reply
+  }
+}
+
+let serial = 0
+
+/** 200 bytes, never the same twice. */
+export function distinctText() {
+  return `Change ${serial++} is ready. `.padEnd(200, 'It moves the cart total into the order service. ')
+}
+
+/** The guards stay on. Only their thresholds are out of the way. */
+export const UNLIMITED = { limits: { sendsPerMinute: 1e9, inbox: 1e9, callsPerMinute: 1e9 }, loops: { budget: 1e9 } }

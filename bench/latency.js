@@ -1,0 +1,21 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import { client, distinctText } from './http.js'
+import { median, milliseconds } from './measure.js'
+
+/** The median time from starting a send until a receiver that was already waiting has the message. */
+export async function deliveryLatency(sender, receiver, rounds = 400) {
+  const [send, read] = [client(sender.url, 1), client(receiver.url, 1)]
+  const samples = []
+  for (let round = 0; round < rounds; round++) {
+    const waiting = read('/v1/inbox?wait=20', receiver.token)
+    await sleep(10)
+    let sending
+    const took = await milliseconds(async () => {
+      sending = send('/v1/dm', sender.token, { to: receiver.agent.id, text: distinctText() })
+      if ((await waiting).messages.length !== 1) throw new Error('the message did not arrive')
+    })
+    samples.push(took)
+    await sending
+  }
+  return median(samples)
+}

@@ -1,0 +1,41 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import { fileURLToPath } from 'node:url'
+import { client, distinctText, UNLIMITED } from '../http.js'
+import { deliveryLatency } from '../latency.js'
+import { interleaved, rate, residentMegabytes, start, startBox } from '../measure.js'
+
+export default async function* rows() {
+  const idle = await startBox()
+  const idleFor30Seconds = sleep(30_000).then(() => residentMegabytes(idle.child.pid))
+
+  const box = await startBox({ config: UNLIMITED })
+  const echo = await start(process.execPath, [fileURLToPath(new URL('../echo.js', import.meta.url))])
+  const sessions = []
+  for (let index = 0; index < 64; index++) sessions.push(await box.call('/v1/sessions', { profile: 'dev' }))
+  const [sender, receiver] = [
+    await box.call('/v1/sessions', { profile: 'a' }),
+    await box.call('/v1/sessions', { profile: 'b' }),
+  ]
+  const latency = await deliveryLatency({ url: box.url, ...sender }, { url: box.url, ...receiver })
+  yield { name: 'Send to a waiting receiver, median', value: latency, unit: 'ms', atMost: 5 }
+
+  // Each of 64 sessions writes to the next.
+  const sendsTo = (url) => {
+    const call = client(url)
+    const message = (index) => ({
+      kind: 'message',
+      to: sessions[(index + 1) % 64].agent.id,
+      parts: [{ text: distinctText() }],
+    })
+    return () => rate((index) => call('/v1/messages', sessions[index].token, message(index)))
+  }
+  const [sends, echoes] = await interleaved(3, sendsTo(box.url), sendsTo(echo.url))
+  yield {
+    name: 'Durable sends over HTTP, SQLite',
+    value: sends,
+    unit: '/s',
+    baseline: { name: '/s `node:http` echo', value: echoes },
+    atLeast: 0.4,
+  }
+  yield { name: 'A box idle for 30 s', value: await idleFor30Seconds, unit: 'MB', atMost: 120 }
+}
