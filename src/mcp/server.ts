@@ -47,19 +47,15 @@ function resultOf(reply: Reply): CallToolResult {
   return { content: [{ type: 'text', text: quoteJson(reply) }], isError: !reply.ok }
 }
 
-function createServer(
-  session: McpSession,
-  introduce: (client?: string) => void,
-  { home, allowedRanges }: McpOptions,
-): Server {
+function createServer(session: McpSession, { home, allowedRanges }: McpOptions): Server {
   const server = new Server(
     { name: SERVER_NAME, version: VERSION },
     { capabilities: { tools: {} }, instructions: INSTRUCTIONS },
   )
-  server.oninitialized = () => introduce(server.getClientVersion()?.name)
+  server.oninitialized = () => void session.introduce(server.getClientVersion()?.name)
   server.setRequestHandler('tools/list', (_request, context) => {
     // Newer clients have no handshake, and this is the first that is heard of them.
-    introduce(clientName(server, context))
+    void session.introduce(clientName(server, context))
     return { tools: TOOLS }
   })
   // The SDK would answer some malformed arguments for a registered handler by itself, unseen by the breaker.
@@ -78,22 +74,31 @@ function clientName(server: Server, { mcpReq }: ServerContext): string | undefin
   return isObject(client) && typeof client.name === 'string' ? client.name : undefined
 }
 
+/** Introduces itself once, and leaves last: a join that reached the box after that would list the session again. */
+function inOrder(session: McpSession): McpSession {
+  let introduced: Promise<void> | undefined
+  let joins: Promise<unknown> = Promise.resolve()
+  const tracked = <T>(join: Promise<T>): Promise<T> => {
+    joins = Promise.allSettled([joins, join]).then(() => {})
+    return join
+  }
+  return {
+    introduce: (client) => (introduced ??= tracked(session.introduce(client).catch(warn))),
+    idFor: (client, meta) => tracked(session.idFor(client, meta)),
+    leave: () => Promise.race([joins, sleep(SECOND)]).then(() => session.leave()),
+  }
+}
+
 /** Serves MCP on standard input and output until the client has gone. */
 export async function serveMcp(options: McpOptions): Promise<void> {
-  const session = mcpSession(options.home, options.profile)
-  let introduced: Promise<void> | undefined
-  const introduce = (client?: string): void => {
-    introduced ??= session.introduce(client).catch(warn)
-  }
+  const session = inOrder(mcpSession(options.home, options.profile))
   const transport = new StdioServerTransport()
-  const serving = serveStdio(() => createServer(session, introduce, options), { transport, onerror: warn })
+  const serving = serveStdio(() => createServer(session, options), { transport, onerror: warn })
   await new Promise<unknown>((resolve) => {
     const { onclose } = transport
     transport.onclose = () => resolve(onclose?.())
     process.once('SIGTERM', resolve).once('SIGINT', resolve)
   })
   await serving.close()
-  // Leaving before the box has heard of the session would leave it listed.
-  await Promise.race([introduced, sleep(SECOND)])
   await session.leave()
 }
