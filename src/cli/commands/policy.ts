@@ -1,6 +1,7 @@
 import type { Command } from 'commander'
-import { loadConfig } from '../../box/config-file.js'
+import { readConfigText } from '../../box/config-file.js'
 import type { Peer, Peers } from '../../client/replies.js'
+import { targetOf } from '../../client/target.js'
 import { call } from '../../client/transport.js'
 import { parseConfig } from '../../core/config/parse.js'
 import type { PolicyDocument } from '../../core/config/policy.js'
@@ -9,7 +10,6 @@ import { compilePolicy, type Party, type Policy } from '../../core/policy.js'
 import { unwrap } from '../../core/refusal.js'
 import { denial, partyName, teamDenial } from '../../core/route.js'
 import { parseSelector } from '../../core/selector.js'
-import { existingTarget } from '../connect.js'
 import { readText } from '../files.js'
 import { print, table } from '../output.js'
 
@@ -27,37 +27,42 @@ interface Scene {
   readonly policy: Policy
   readonly source: string
   readonly peers: readonly Peer[]
+  /** The box's name, which is the host of any party that is not known to be elsewhere. */
+  readonly host?: string
 }
 
 const compile = ({ teams, policy }: PolicyDocument): Policy => compilePolicy({ teams, policy })
 
 async function fromFile(named?: string): Promise<Scene> {
-  const source = named ?? homeAt().config
-  const config = named ? parseConfig(await readText(named), named) : await loadConfig(source)
-  return { policy: compile(config), source, peers: [] }
+  const path = named ?? homeAt().config
+  const text = named ? await readText(path) : await readConfigText(path)
+  const source = text === undefined ? `the defaults, as there is no ${path}` : path
+  return { policy: compile(parseConfig(text ?? '', path)), source, peers: [] }
 }
 
 /** The policy in force, or with no local box running the one that it would start with. */
 async function fromBox(): Promise<Scene> {
-  const target = existingTarget()
+  const target = targetOf()
   const reply = await call<PolicyDocument>(target, { path: '/v1/policy' })
   if (!reply.ok && 'socketPath' in target) return fromFile()
   const policy = compile(unwrap(reply))
-  return { policy, source: 'the running box', peers: unwrap(await call<Peers>(target, { path: '/v1/peers' })).peers }
+  const { peers } = unwrap(await call<Peers>(target, { path: '/v1/peers' }))
+  const { hostName } = unwrap(await call<{ hostName: string }>(target, { path: '/v1/status' }))
+  return { policy, source: 'the running box', peers, host: hostName }
 }
 
 function partyOfPeer({ agent, user, host }: Peer): Party {
   return { type: 'session', name: agent.profile, user, host }
 }
 
-function partyNamed(address: string, peers: readonly Peer[], given: Pick<Party, 'user' | 'host'>): Party {
+function partyNamed(address: string, { peers, host }: Scene, given: Pick<Party, 'user' | 'host'>): Party {
   const { prefix, pattern: name } = parseSelector(address)
   const live = peers.find(({ agent }) => [agent.id, agent.handle, agent.profile].includes(address))
   let party: Party = live ? partyOfPeer(live) : { type: 'session', name: address }
   if (prefix === 'user' || prefix === 'person') party = { type: 'person', name, user: name }
   if (prefix === 'agent') party = { type: 'agent', name }
   if (prefix === 'host') party = { ...party, host: name }
-  return { ...party, user: given.user ?? party.user, host: given.host ?? party.host }
+  return { ...party, user: given.user ?? party.user, host: given.host ?? party.host ?? host }
 }
 
 function partyLine(party: Party, policy: Policy): string {
@@ -72,9 +77,10 @@ function partyLine(party: Party, policy: Policy): string {
     .join(', ')
 }
 
-function explain(command: Command, { policy, source, peers }: Scene, ends: [string, string], options: Options): void {
-  const from = partyNamed(ends[0], peers, { user: options.fromUser, host: options.fromHost })
-  const to = partyNamed(ends[1], peers, { user: options.toUser, host: options.toHost })
+function explain(command: Command, scene: Scene, ends: [string, string], options: Options): void {
+  const { policy, source, peers } = scene
+  const from = partyNamed(ends[0], scene, { user: options.fromUser, host: options.fromHost })
+  const to = partyNamed(ends[1], scene, { user: options.toUser, host: options.toHost })
   const known = peers.map(partyOfPeer)
   const team = ends[1].replace(/^team:/, '')
   if (policy.team(team)) {
@@ -110,7 +116,7 @@ async function check(
   if (from === undefined) {
     const { policy, source } = await fromFile(options.config)
     const rules = policy.document.policy.rules.length
-    return print(command, { source, digest: policy.digest, rules }, `${source} is valid. Rules: ${rules}.`)
+    return print(command, { source, digest: policy.digest, rules }, `Valid, with ${rules} rules: ${source}`)
   }
   if (to === undefined) command.error("error: missing required argument 'to'")
   explain(command, await (options.config ? fromFile(options.config) : fromBox()), [from, to], options)
