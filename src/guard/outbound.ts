@@ -49,6 +49,8 @@ export interface OutboundRequest extends AddressGuard {
   /** How many redirects a GET follows. With none, the default, a redirect is the response. */
   readonly redirects?: number
   readonly signal?: AbortSignal
+  /** Called once the peer has accepted a connection, which shows that the network works. */
+  readonly onConnect?: () => void
 }
 
 export interface OutboundResponse {
@@ -154,7 +156,7 @@ function pinnedTo(addresses: readonly string[]): LookupFunction {
 
 /** Each exchange has a connection of its own, so that strangers' origins leave no state behind. */
 async function exchange(url: URL, request: OutboundRequest): Promise<OutboundResponse> {
-  const { method = 'GET', headers, body, signal, connect, maxBytes = 1024 * 1024 } = request
+  const { method = 'GET', headers, body, signal, connect, onConnect, maxBytes = 1024 * 1024 } = request
   const addresses = await guardedAddresses(url, request)
   const secure = url.protocol === 'https:'
   const { request: send } = secure ? await import('node:https') : await import('node:http')
@@ -165,6 +167,7 @@ async function exchange(url: URL, request: OutboundRequest): Promise<OutboundRes
     : { agent: false, lookup: pinnedTo(addresses), autoSelectFamily: true }
   // A fault after the response has begun reaches the reader of the body.
   const sent = send(url, { method, headers, signal, ...connection }).on('error', () => {})
+  if (onConnect) sent.once('socket', (opened) => (opened.connecting ? opened.once('connect', onConnect) : onConnect()))
   try {
     const [response] = (await once(sent.end(body), 'response')) as [IncomingMessage]
     const bytes = await readCapped(response, maxBytes)

@@ -80,6 +80,15 @@ describe('a stranger’s URL', () => {
     expect(resolve).toHaveBeenCalledOnce()
   })
 
+  test('a caller can tell a connection that was accepted from one that was not', async () => {
+    const { url } = await serve((_request, response) => response.destroy())
+    const onConnect = vi.fn()
+    await failure(outbound(url, { allow: 'any', onConnect, connect: () => Promise.reject(new Error('refused')) }))
+    expect(onConnect).not.toHaveBeenCalled()
+    await failure(outbound(url, { allow: 'any', onConnect }))
+    expect(onConnect).toHaveBeenCalledOnce()
+  })
+
   test('redirects are off by default, and guarded again when on', async () => {
     const net = await internet({ 'a.test': [PUBLIC], 'inside.test': ['10.0.0.1'] }, (_request, response) =>
       response.writeHead(302, { location: 'http://inside.test/' }).end(),
