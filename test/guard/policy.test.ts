@@ -3,6 +3,7 @@ import { join } from 'node:path'
 import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 import { parse } from 'yaml'
+import { parseConfig } from '../../src/core/config/parse.js'
 import { policyDocumentSchema } from '../../src/core/config/policy.js'
 import { compilePolicy } from '../../src/core/policy.js'
 import { denial, teamDenial } from '../../src/core/route.js'
@@ -134,4 +135,10 @@ describe('the example for teams with leads', () => {
     })
     expect(teamDenial(policy, session('main-lead'), 'qa-all', []).remediate).toContain('Ask be-lead to pass it on')
   })
+})
+
+test('every configuration in the manual is valid', () => {
+  const blocks = [...readFileSync(join(root, 'docs/guards.md'), 'utf8').matchAll(/```yaml\n(.*?)```/gs)]
+  expect(blocks.length).toBeGreaterThan(0)
+  for (const [, text] of blocks) expect(() => parseConfig(text, 'the manual')).not.toThrow()
 })
