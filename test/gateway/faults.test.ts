@@ -87,7 +87,6 @@ const BABBLE = {
   'task.status': () => rpcResult({ task: { id: 'x' } }),
   'longer than 10000 bytes': (_, response) => void response.write('x'.repeat(20_000)),
   'dropped the connection': ({ socket }) => void socket.destroy(),
-  'did not answer within 2 s': () => {},
   'cannot reach [host] or http://[host]/db': ({ headers }) => ({
     error: { code: -32603, message: `cannot reach 10.0.0.7:5432 or http://${headers.host}/db` },
   }),
@@ -100,18 +99,22 @@ test('a dead, slow or babbling agent gives a clear error that hides addresses, i
   const dead = await sdkAgent()
   dead.close()
   const agents = [
-    { name: 'bad', url: upstream.url, timeoutSeconds: 2 },
+    { name: 'bad', url: upstream.url },
+    { name: 'slow', url: (await scripted(() => {})).url, timeoutSeconds: 0.5 },
     { name: 'dead', url: dead.url },
   ]
   const { alice } = await gatewayWith(undefined, { agents, gateway: { maxResponseBytes: 10_000 } })
-  const calls = [...Object.keys(BABBLE).map((cause) => ['bad', cause]), ['dead', 'is unreachable']].flatMap(
-    ([name, cause]) =>
-      ['SendMessage', 'SendStreamingMessage'].map(async (method) => {
-        const { error } = await alice.at(name).rpc(method, { message: message(cause) })
-        expect(error.message).toContain(cause)
-        expect([-32603, -32006]).toContain(error.code)
-        expect(JSON.stringify(error)).not.toMatch(/127\.0\.0|10\.0\.0|ECONN/)
-      }),
+  const calls = [
+    ...Object.keys(BABBLE).map((cause) => ['bad', cause]),
+    ['slow', 'did not answer within 0.5 s'],
+    ['dead', 'is unreachable'],
+  ].flatMap(([name, cause]) =>
+    ['SendMessage', 'SendStreamingMessage'].map(async (method) => {
+      const { error } = await alice.at(name).rpc(method, { message: message(cause) })
+      expect(error.message).toContain(cause)
+      expect([-32603, -32006]).toContain(error.code)
+      expect(JSON.stringify(error)).not.toMatch(/127\.0\.0|10\.0\.0|ECONN/)
+    }),
   )
   expect((await alice.send('x')).status.state).toBe('TASK_STATE_COMPLETED')
   await Promise.all(calls)

@@ -1,9 +1,10 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test, vi } from 'vitest'
+import { reservePort } from '../../src/gateway/hosted/ports.js'
 import { spawnBox, testBox } from '../support/box.js'
 import { root } from '../support/files.js'
-import { COMMAND, callerAt, gatewayWith, isAlive, LATER, seenIn, userAt } from './support.js'
+import { COMMAND, callerAt, gatewayWith, isAlive, isListed, LATER, seenIn, userAt } from './support.js'
 
 const hosted = (gateway = {}, entry = {}) => gatewayWith({ command: COMMAND, ...entry }, { gateway })
 const startsOf = ({ env }) => readFileSync(join(env.SIGNALBOX_SESSION_DIR, 'starts'), 'utf8').trim().split('\n')
@@ -68,10 +69,10 @@ test('at a cap an idle process makes room, and one at work does not', async () =
 })
 
 test('a process that dies in a call gives a clear error, and the next call starts another', async () => {
-  const { box, alice } = await hosted()
+  const { alice } = await hosted()
   const { pid } = await visit(alice, 'one', 'first')
   expect((await alice.try('exit', { contextId: 'one' })).error.message).toContain('dropped the connection')
-  await expect.poll(async () => (await box.records()).at(-1).kind === 'hosted.stop' || !isAlive(pid)).toBe(true)
+  await expect.poll(() => isListed(pid)).toBe(false)
   expect((await visit(alice, 'one')).history).toEqual(['first', 'exit'])
 })
 
@@ -144,4 +145,12 @@ test('old records are pruned, and a hosted session keeps its id all the same', a
   expect((await again.owner.get('/v1/calls')).calls).toEqual([])
   expect((await alice.at('echo', again).rpc('GetTask', { id })).error.code).toBe(-32001)
   expect((await visit(alice.at('echo', again), 'one')).history).toEqual(['old'])
+})
+
+test('no port is promised to two processes, though none listens yet', async () => {
+  // Among this many, the system all but surely offers some port twice.
+  const reservations = []
+  while (reservations.length < 600) reservations.push(await reservePort())
+  for (const { release } of reservations) release()
+  expect(new Set(reservations.map(({ port }) => port)).size).toBe(600)
 })

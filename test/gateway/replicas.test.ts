@@ -64,7 +64,7 @@ test('one replica owns a hosted session, and the other forwards every kind of ca
 })
 
 test('when a replica is killed, the other takes over its sessions and its webhooks', async (context) => {
-  const { first, upstream, one, two } = await replicas(context, { leaseSeconds: 3 })
+  const { first, upstream, one, two } = await replicas(context, { leaseSeconds: 5 })
   const receiver = await serve(() => ({}))
   const before = seenIn(await one.send('before', { contextId: 'same' }))
   await one
@@ -83,7 +83,7 @@ test('when a replica is killed, the other takes over its sessions and its webhoo
 })
 
 test('a replica that cannot renew its lease kills its processes, and starts them again once it can', async (context) => {
-  const { database, one } = await replicas(context, { leaseSeconds: 3 })
+  const { database, one } = await replicas(context, { leaseSeconds: 5 })
   const { pid } = seenIn(await one.send('before', { contextId: 'same' }))
   const client = new pg.Client(database)
   await client.connect()

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import { once } from 'node:events'
+import { readFileSync } from 'node:fs'
 import { createServer } from 'node:http'
 import { text as readText } from 'node:stream/consumers'
 import { fileURLToPath } from 'node:url'
@@ -127,7 +128,16 @@ export async function gatewayWith(entry = undefined, { agents = [], ...config } 
   return { box, agent, alice: await userAt(box, 'alice'), bob: await userAt(box, 'bob') }
 }
 
+/** A process that has ended is listed until its parent collects it, and an orphan may never be collected. */
 export function isAlive(pid) {
+  try {
+    return process.platform === 'linux' ? !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, 'utf8')) : isListed(pid)
+  } catch {
+    return false
+  }
+}
+
+export function isListed(pid) {
   try {
     return process.kill(pid, 0)
   } catch {

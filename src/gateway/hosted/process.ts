@@ -1,11 +1,11 @@
 // One running copy of a `command` agent.
 import { type ChildProcess, spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { type AddressInfo, connect, createServer } from 'node:net'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { SECOND } from '../../core/limits.js'
-import { causeOf } from '../../core/refusal.js'
+import { causeOf, errorCode } from '../../core/refusal.js'
 import { fail } from '../a2a/errors.js'
+import { listens, type Reservation, reservePort } from './ports.js'
 
 export interface Launch {
   readonly command: readonly string[]
@@ -29,42 +29,19 @@ const LAST_WORDS = 8192
 /** What a program needs to run at all. Nothing else of the box's environment is handed on. */
 const INHERITED = /^(PATH|HOME|USER|LANG|LC_\w+|TZ|TMPDIR|TEMP|TMP|SYSTEMROOT|COMSPEC|PATHEXT|USERPROFILE)$/i
 
-/** A port is unbound until its process listens. Handing it out twice would join two users. */
-const promisedPorts = new Set<number>()
-
-async function promisePort(): Promise<number> {
-  for (;;) {
-    const server = createServer().listen(0, '127.0.0.1')
-    await once(server, 'listening')
-    const { port } = server.address() as AddressInfo
-    const isFree = !promisedPorts.has(port)
-    promisedPorts.add(port)
-    await new Promise((resolve) => server.close(resolve))
-    if (isFree) return port
-  }
-}
-
-function listens(port: number): Promise<boolean> {
-  const socket = connect(port, '127.0.0.1')
-  return once(socket, 'connect')
-    .then(
-      () => true,
-      () => false,
-    )
-    .finally(() => socket.destroy())
-}
-
 export class AgentProcess {
   /** Says how it ended. It never rejects. */
   readonly ended: Promise<string>
+  readonly port: number
   private readonly child: ChildProcess
   private running = true
   private lastWords = ''
 
   private constructor(
-    readonly port: number,
+    { port, release }: Reservation,
     private readonly launch: Launch,
   ) {
+    this.port = port
     const inherited = Object.entries(process.env).filter(([name]) => INHERITED.test(name))
     const env = { ...Object.fromEntries(inherited), ...launch.env, PORT: String(port) }
     const [program = '', ...args] = POSIX ? ['/bin/sh', '-c', TETHER, 'signalbox', ...launch.command] : launch.command
@@ -77,14 +54,21 @@ export class AgentProcess {
       .then(([code, signal]) => (signal ? `was ended by ${signal}` : `exited with code ${code}`), causeOf)
       .finally(() => {
         this.running = false
-        promisedPorts.delete(port)
+        release()
         // The watcher now ends whatever the command left behind.
-        this.child.stdio[3]?.destroy()
+        this.child.stdio?.[3]?.destroy()
       })
   }
 
   static async spawn(launch: Launch): Promise<AgentProcess> {
-    return new AgentProcess(await promisePort(), launch)
+    const reservation = await reservePort()
+    try {
+      return new AgentProcess(reservation, launch)
+    } catch (thrown) {
+      reservation.release()
+      // The error quotes the value at fault, which may be a secret.
+      return fail('AGENT_UNAVAILABLE', "The agent's command cannot be started.", errorCode(thrown))
+    }
   }
 
   /** Waits until it listens. If it does not, it is stopped. */

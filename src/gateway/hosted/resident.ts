@@ -73,19 +73,21 @@ export class Resident {
         ? fail('AGENT_UNAVAILABLE', 'The hosted session was stopped.')
         : launch(this.around, this.config, identity)
     this.launched = begin()
-    const upstream = await (await this.launched).upstream
+    const launched = await this.launched
+    void launched.process.ended.then((ending) => this.exited(ending))
+    const upstream = await launched.upstream
     this.card = await upstream.card()
     return upstream
   }
 
+  private exited(ending: string): void {
+    if (this.stopping) return
+    this.stopping = 'exited'
+    this.around.services.log.warn({ agent: this.config.name, session: this.session.id }, `a hosted process ${ending}`)
+  }
+
   private async end(): Promise<void> {
-    const ending = await this.launched?.then(
-      ({ gone }) => gone,
-      () => undefined,
-    )
-    const { log } = this.around.services
-    if (ending && !this.stopping)
-      log.warn({ agent: this.config.name, session: this.session.id }, `a hosted process ${ending}`)
+    await this.launched?.then(({ gone }) => gone).catch(() => {})
     this.stopping ??= 'exited'
     if (!this.launched) return
     const reason = this.stopping
