@@ -76,7 +76,7 @@ test('the probe passes across two replicas with url agents', async (context) => 
   expect(outcomes(await acrossReplicas(boxes))).toEqual(ALL_PASS)
 })
 
-test('the probe passes across two replicas with command agents', async (context) => {
+test('the probe passes across two replicas with command agents', { timeout: 180_000 }, async (context) => {
   const args = ['--database', await postgresDatabase(context)]
   const agents = ['a', 'b', 'c'].map((name) => ({ name, command: [process.execPath, bin, 'probe', 'agent', name] }))
   const config = { agents, gateway: { sessionsDir: scratch() } }

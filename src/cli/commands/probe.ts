@@ -89,7 +89,9 @@ async function runHalf(options: CallOptions, command: Command): Promise<void> {
     ...checkLines(checks),
     '',
     `Saved ${file}`,
-    `The other person runs \`signalbox probe half\` with their own credential and --context ${context}`,
+    ok
+      ? `The other person runs \`signalbox probe half\` with their own credential and --context ${context}`
+      : 'A comparison with this half cannot pass.',
     '',
     ...limitLines(doesNotProve),
   ])

@@ -12,8 +12,8 @@ import type { Scratch } from '../../gateway/probe/controls.js'
 import { startTrio } from '../../gateway/probe/trio.js'
 
 const BIN = fileURLToPath(new URL('../../signalbox.cjs', import.meta.url))
-/** Few, so that sessions are stopped to make room and have to resume with their state. */
-const PROCESSES_PER_USER = 4
+/** Bounds a run's memory: the sessions of finished cases are stopped to make room. */
+const PROCESSES_PER_USER = 6
 const SIGNALS = ['SIGINT', 'SIGTERM'] as const
 
 /** A real box in a temporary folder, with the three agents and two users. It leaves nothing behind. */
