@@ -37,7 +37,8 @@ export const RECEIPT_HEADER = 'c2sp.org/tlog-proof@v1'
 export const ED25519 = 1
 const MAX_SIGNATURES = 100
 
-const toHex = (bytes: Uint8Array): string => Array.from(bytes, (byte) => byte.toString(16).padStart(2, '0')).join('')
+export const toHex = (bytes: Uint8Array): string =>
+  Array.from(bytes, (byte) => byte.toString(16).padStart(2, '0')).join('')
 const toBase64 = (bytes: Uint8Array): string => btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(''))
 
 export function fromHex(hex: string): Uint8Array {
