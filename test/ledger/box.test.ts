@@ -10,6 +10,7 @@ import { signalbox } from '../support/cli.js'
 import { scratch } from '../support/files.js'
 import { DIALECTS, databaseFor, postgresDatabase } from '../support/postgres.js'
 import { chat, exportFile, exportOf, linesIn } from './boxes.js'
+import { startCalendar } from './calendar.js'
 import { held, rewrite, treeRoot, verify } from './logs.js'
 
 const DENY = { default: 'deny' }
@@ -148,7 +149,7 @@ test('counted refusals survive a clean stop, and a crash is declared as a loss',
 
 describe('who may read', () => {
   test('the audit log needs a viewer, and its pages run newest first', async () => {
-    const box = await testBox()
+    const box = await testBox({ config: { ledger: { anchor: { calendars: [(await startCalendar()).url] } } } })
     await chat(box, 5)
     const [viewer, session] = [await box.user('vi', 'viewer'), await box.session('dev')]
     for (const path of ['lines', 'records', 'checkpoint', 'records/0/proof', 'anchors', 'witnessed']) {

@@ -17,7 +17,7 @@ interface Flags {
 }
 
 const DOES_NOT_ESTABLISH = [
-  'Which side is wrong. A message still on its way at an export, or refused by the other side, is a finding too.',
+  'Which side is wrong. A message that was still on its way at an export is a finding too.',
   'That either export is the log that its box showed others. Hold each against a checkpoint with `ledger verify`.',
 ]
 
