@@ -82,6 +82,11 @@ export function coveredBy(walk: Places): string[] {
   return [...new Set([...namedBy(walk), walk.base, `${withoutTrailingSlash(walk.base)}/mcp`])]
 }
 
+/** A local walk can bear a public URL, and still says nothing of what is deployed there. */
+export function wentWhereItSays({ local, endpoint }: WalkFacts): boolean {
+  return !local || isLoopbackUrl(endpoint)
+}
+
 export function agentHosts({ endpoint, base }: Places): string[] {
   return [endpoint, base].flatMap((url) => hostOf(url) ?? [])
 }

@@ -3,7 +3,7 @@ import { sha256 } from '../core/digest.js'
 import { isObject } from '../core/json.js'
 import { causeOf } from '../core/refusal.js'
 import { fieldsOf, itemsOf } from './declaration.js'
-import { coveredBy, endpointKey, factsOf } from './facts.js'
+import { coveredBy, endpointKey, factsOf, wentWhereItSays } from './facts.js'
 import { parseJson } from './python-json.js'
 import { recordFaults, SHA256_HEX } from './record-rules.js'
 import { shownUrl } from './urls.js'
@@ -12,9 +12,9 @@ export const HISTORY_SCHEMA = 'signalbox-history-v1'
 
 /** The protocol's states. None of them says that an agent is bad. */
 export const STATES = {
-  verified: 'the latest walk that counts passed',
-  pending: 'there are walks, but no passing one that counts is the latest',
-  held: 'the latest walk that counts got no answer',
+  verified: 'the latest walk by the register or an independent witness passed',
+  pending: 'the latest walk by the register or an independent witness failed, or only others have walked it',
+  held: 'the latest walk by the register or an independent witness got no answer',
   watched: 'the register lists it, and has no walk yet',
   absent: 'no record, which is normal and no finding',
 } as const
@@ -65,7 +65,8 @@ async function recompute(
     return unproven(false, "the record's bytes do not have the hash that the register cites")
   const record = parseJson(text).value
   const facts = isObject(record) && recordFaults(record, Date.now()).length === 0 && factsOf(record, Date.now())
-  if (!facts || !coveredBy(facts).includes(endpointKey(endpoint)) || (claim.state === 'verified' && !facts.ok)) {
+  const relevant = facts && wentWhereItSays(facts) && coveredBy(facts).includes(endpointKey(endpoint))
+  if (!relevant || (claim.state === 'verified' && !facts.ok)) {
     return unproven(false, 'the record that the register cites does not bear out its state')
   }
   return { recomputed: true, walked_at: facts.walked_at }

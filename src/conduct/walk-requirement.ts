@@ -5,7 +5,7 @@ import { DAY, SECOND } from '../core/limits.js'
 import { causeOf, refuse } from '../core/refusal.js'
 import type { Services } from '../guard/feature.js'
 import { verb } from '../guard/verb.js'
-import { endpointKey } from './facts.js'
+import { endpointKey, wentWhereItSays } from './facts.js'
 import { canonical } from './python-json.js'
 import { covering, entryOf } from './register/walks.js'
 import { isUnder } from './urls.js'
@@ -51,7 +51,7 @@ async function filedPass(
     .orderBy('c.walked_at', 'desc')
     .execute()
   // A walk that began at somebody else's card says nothing of this upstream's.
-  const latest = rows.map(entryOf).find(({ base }) => isUnder(endpointKey(url), base))
+  const latest = rows.map(entryOf).find((entry) => isUnder(endpointKey(url), entry.base) && wentWhereItSays(entry))
   return latest && Date.parse(latest.walked_at)
 }
 

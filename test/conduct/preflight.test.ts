@@ -83,7 +83,8 @@ test("a register's claim is recomputed from the record, and dropped when the rec
   const walked = async (change) => {
     const { url } = await handMadeAgent(change)
     const record = await recordOf(url)
-    return { own: filing({ ...record, purpose: `a2a-conduct-walk-v1: ${endpoint}` }), other: filing(record) }
+    const local = { ...record, base: AGENT, purpose: `a2a-conduct-walk-v1: ${endpoint}` }
+    return { own: filing({ ...local, local: undefined }), local: filing(local), other: filing(record) }
   }
   const reading = async (stored, cited = stored) => {
     const record_sha256 = sha256(cited.record_canonical)
@@ -94,7 +95,7 @@ test("a register's claim is recomputed from the record, and dropped when the rec
   }
   const [passing, failing] = [await walked(), await walked(() => ({ keys: {} }))]
   expect(await reading(passing.own)).toMatchObject({ state: 'verified', verified: true, recomputed: true })
-  for (const forged of [[passing.own, failing.own], [failing.own], [passing.other]]) {
+  for (const forged of [[passing.own, failing.own], [failing.own], [passing.other], [passing.local]]) {
     expect(await reading(...forged)).toMatchObject({ state: 'pending', verified: null, recomputed: false })
   }
 })

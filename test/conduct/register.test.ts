@@ -176,13 +176,26 @@ test('a key URL goes through the address guard, and a local record only to a loo
   }
 })
 
+test("a signed walk decides no state if it was diverted, or if another agent's card named the endpoint", async () => {
+  const register = await testRegister()
+  const { keyUrl, privateKey } = await localWitness()
+  const record = variant(await soundRecord(), { key_url: keyUrl })
+  const stateAfter = async (base, endpoint) => {
+    const walk = filing({ ...record, base, purpose: `a2a-conduct-walk-v1: ${endpoint}` }, privateKey)
+    expect(await register.file(walk)).toMatchObject({ http: 201, independent: true })
+    return (await register.history(endpoint)).state
+  }
+  expect(await stateAfter('https://agent.example', 'https://agent.example/a2a')).toBe('pending')
+  expect(await stateAfter('https://other.example', `${record.base}/a2a`)).toBe('pending')
+  expect(await stateAfter(record.base, `${record.base}/a2a`)).toBe('verified')
+})
+
 test('a walk is pending until a confirmed anchor covers its record', async () => {
   const register = await testRegister()
   const record = await soundRecord()
   const [first, second] = [await register.file(filing(record)), await register.file(filing({ ...record, serial: 2 }))]
   const anchor = { log: 1, size: first.ledger_entry + 1, checkpoint: '', proof: '', stamped_at: 0 }
-  const anchored = JSON.stringify({ state: 'anchored' })
-  await register.commit((commit) => commit.insert('anchors', [{ ...anchor, anchored }]))
+  await register.commit((commit) => commit.insert('anchors', [{ ...anchor, standing: '{}', anchored: 1 }]))
   expect((await register.get(`/witness/${first.sha}`)).status).toBe('anchored')
   expect((await register.get('/witness/pending')).pending).toMatchObject([{ sha: second.sha }])
 })

@@ -81,8 +81,8 @@ test.each(
 
 test('a card that never ends meets the deadline', async () => {
   const { url } = await serve((_, response) => response.write('{'))
-  const record = await recordOf(url, { timeoutMs: 100 })
-  expect(notes(record)).toMatch(/within 100 ms/)
+  const record = await recordOf(url, { timeoutMs: 1000 })
+  expect(notes(record)).toMatch(/within 1000 ms/)
   expect(record.nodes.map(({ response }) => response?.status)).toEqual([0, 0, undefined])
 })
 
@@ -163,8 +163,9 @@ describe('on a network of injected names and sockets', () => {
     { resolve: failing('EAI_AGAIN'), connect: failing('ECONNREFUSED') },
     { resolve: failing('ENOTFOUND'), connect: failing('ECONNREFUSED') },
     { resolve: async () => ['93.184.216.34'], connect: failing('ENETUNREACH') },
+    { resolve: async () => ['93.184.216.34'], connect: () => new Promise(() => {}) },
   ])("the witness's own network fault %# makes no record", async (guard) => {
-    await expect(walk({ url: 'https://agent.example', guard })).rejects.toThrow('Your own network')
+    await expect(walk({ url: 'https://agent.example', guard, timeoutMs: 200 })).rejects.toThrow('Your own network')
   })
 
   test("a refused connection is the agent's fault", async () => {

@@ -52,12 +52,12 @@ async function* unstored(sql: Sql, { endpoint, first_month }: Endpoint, last: st
   }
 }
 
-/** A record that is not `final` changes when another walk is filed. */
-export async function findRing(
-  sql: Sql,
-  endpoint: Endpoint,
-  month: string,
-): Promise<(Ring & { final: boolean }) | undefined> {
+export interface ServedRing extends Ring {
+  /** Until it is, the record changes when another walk is filed. */
+  readonly final: boolean
+}
+
+export async function findRing(sql: Sql, endpoint: Endpoint, month: string): Promise<ServedRing | undefined> {
   if (month > monthOf(Date.now())) return undefined
   for await (const ring of unstored(sql, endpoint, month)) if (ring.month === month) return { ...ring, final: false }
   const stored = await sql.db

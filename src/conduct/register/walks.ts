@@ -5,7 +5,7 @@ import type { Tables } from '../../store/schema/index.js'
 import type { CoverRow, WalkRow } from '../../store/schema/register.js'
 import { Setting } from '../../store/settings.js'
 import type { Sql } from '../../store/sql.js'
-import { agentHosts, coveredBy, namedBy } from '../facts.js'
+import { agentHosts, coveredBy, namedBy, wentWhereItSays } from '../facts.js'
 import { hostOf, partyOf } from '../witness.js'
 import { dayOf, identityOf, LOGGED, monthOf, type WalkEntry } from './entry.js'
 import type { Filing } from './filing.js'
@@ -87,7 +87,7 @@ async function addEndpoint({ db }: Commit, endpoint: string, month: string): Pro
 
 /** Anyone's card can point a witness at someone else's endpoint, so such a walk does not decide its state. */
 function decides(entry: WalkEntry): boolean {
-  const vouched = entry.standing === 'register' || entry.standing === 'independent'
+  const vouched = (entry.standing === 'register' || entry.standing === 'independent') && wentWhereItSays(entry)
   return (
     vouched &&
     entry.ok !== null &&

@@ -41,7 +41,7 @@ export interface Witness {
 
 export type WalkRecord = Record<string, unknown> & { readonly does_not_establish: readonly string[] }
 
-export function headersHash(headers: Readonly<Record<string, string>>): string {
+function headersHash(headers: Readonly<Record<string, string>>): string {
   const lines = Object.entries(headers).map(([name, value]) => `${name.toLowerCase()}: ${value}`)
   return sha256(lines.sort(byCodePoint).join('\n'))
 }

@@ -21,6 +21,8 @@ const OWN_FAULTS = [
   'EPERM',
 ]
 
+const SILENCES = ['dns', 'timeout', 'ETIMEDOUT', 'EHOSTUNREACH']
+
 export interface Route {
   /** The URLs that the witness chose. Credentials go to their origins only; any other host is a stranger's choice. */
   readonly chosen: readonly URL[]
@@ -59,7 +61,7 @@ function guardFor(url: URL, { chosen, guard, connectTo, local }: Route): Address
   return local || chosen.some(({ hostname }) => hostname === url.hostname) ? { ...guard, allow: 'any' } : guard
 }
 
-async function follow(call: Call, route: Route, timeoutMs: number): Promise<OutboundResponse> {
+async function follow(call: Call, route: Route, timeoutMs: number, onConnect: () => void): Promise<OutboundResponse> {
   const deadline = Date.now() + timeoutMs
   let next = call.url
   for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
@@ -72,6 +74,7 @@ async function follow(call: Call, route: Route, timeoutMs: number): Promise<Outb
       headers: { 'User-Agent': 'signalbox-walk', ...credentials, ...call.headers },
       body: call.body,
       signal: route.signal,
+      onConnect,
       maxBytes: MAX_BODY_BYTES,
       timeoutMs: hops === 0 ? timeoutMs : Math.max(1, deadline - Date.now()),
     })
@@ -91,6 +94,9 @@ function ownFault(cause: string): never {
 /** Gives a function that sends a call. The agent's failures become status 0, and the witness's own end the walk. */
 export function transport(route: Route): (call: Call, timeoutMs: number) => Promise<Exchange> {
   let networkWorks = false
+  const onConnect = (): void => {
+    networkWorks = true
+  }
   return async (call, timeoutMs) => {
     const began = performance.now()
     const timed = (): Pick<Exchange, 'call' | 'milliseconds'> => ({
@@ -98,8 +104,7 @@ export function transport(route: Route): (call: Call, timeoutMs: number) => Prom
       milliseconds: Math.round(performance.now() - began),
     })
     try {
-      const { status, headers, body } = await follow(call, route, timeoutMs)
-      networkWorks = true
+      const { status, headers, body } = await follow(call, route, timeoutMs, onConnect)
       // A cookie is a credential, so it is neither hashed nor kept.
       const kept = Object.entries(headers).filter(([name]) => name !== 'set-cookie')
       return {
@@ -111,8 +116,8 @@ export function transport(route: Route): (call: Call, timeoutMs: number) => Prom
     } catch (thrown) {
       if (!(thrown instanceof OutboundError) || thrown.failure === 'aborted') throw thrown
       const code = errorCode(thrown.cause) ?? ''
-      // Until something has answered, a name or host that is not found looks the same as being offline.
-      const unproven = !networkWorks && (thrown.failure === 'dns' || code === 'EHOSTUNREACH')
+      // Until something has answered, a name that is not found or a host that is silent looks the same as being offline.
+      const unproven = !networkWorks && [thrown.failure, code].some((cause) => SILENCES.includes(cause))
       if (unproven || OWN_FAULTS.includes(code)) ownFault(thrown.message)
       return { ...timed(), status: 0, headers: {}, body: Buffer.alloc(0), failure: thrown.message }
     }

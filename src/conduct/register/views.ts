@@ -1,0 +1,148 @@
+// The register's answers to anyone who reads it.
+import { LIMITS } from '../../core/limits.js'
+import { refuse } from '../../core/refusal.js'
+import type { Call } from '../../guard/verb.js'
+import { anchoredSize } from '../../ledger/anchor/anchors.js'
+import { PUBLIC_LOG } from '../../ledger/record.js'
+import { endpointKey } from '../facts.js'
+import { type PreflightToolResult, preflightTool } from '../preflight.js'
+import { MAX_RECORD_LENGTH, SHA256_HEX } from '../record-rules.js'
+import { HISTORY_SCHEMA } from '../register-reading.js'
+import { MONTH } from './entry.js'
+import { type EndpointSummary, History, walkUrl } from './history.js'
+import { ANCHOR_POLICY, storedReply } from './intake.js'
+import { findRing, ringLinks, type ServedRing } from './months.js'
+import type { Operator } from './operator.js'
+import { throttle } from './quota.js'
+import { CLOSED_THROUGH, entryOf, findWalk } from './walks.js'
+
+const DOES_NOT_ESTABLISH = [
+  "the quality or safety of any agent's work",
+  'that a compensation declaration is true',
+  'that a witness saw what it filed: anyone can file a record, under any unsigned name',
+  'that an independent witness has no tie to the agent: only their domains were compared',
+]
+
+export async function showCaps({ config }: Call, { url }: Operator): Promise<object> {
+  const { total, perDomain, perAddress } = config.register.dailyCaps
+  return {
+    how: `POST ${url}/witness with {record_canonical, signature_ed25519_b64?, public_key_ed25519_b64?}`,
+    caps: { max_bytes: MAX_RECORD_LENGTH, daily_global: total, daily_per_domain: perDomain, daily_per_ip: perAddress },
+    anchor_policy: ANCHOR_POLICY,
+  }
+}
+
+export async function showPending(
+  { store }: Call,
+  { url }: Operator,
+  { after = 0 }: { after?: number },
+): Promise<object> {
+  const rows = await store.db
+    .selectFrom('register_walks')
+    .select(['n', 'entry'])
+    .where('n', '>=', Math.max(after + 1, await anchoredSize(store, PUBLIC_LOG)))
+    .orderBy('n')
+    .limit(LIMITS.page)
+    .execute()
+  const pending = rows.map(entryOf).map((entry) => ({ ...entry, url: walkUrl(url, entry.sha) }))
+  return { count: pending.length, pending, next: rows[LIMITS.page - 1]?.n ?? null }
+}
+
+export async function showRecord(
+  call: Call,
+  operator: Operator,
+  { sha }: { sha: string },
+): Promise<Record<string, unknown> & { record_canonical: string }> {
+  const row = SHA256_HEX.test(sha) && (await findWalk(call.store, sha))
+  if (!row) return refuse('not_found', 'No walk with this hash was filed here.', 'Give its whole SHA-256.')
+  const { name, vantage, endpoint } = entryOf(row)
+  return {
+    ...(await storedReply(call, operator, row)),
+    endpoint,
+    witness_name: name,
+    vantage,
+    record_canonical: row.record,
+    signature_ed25519_b64: row.signature,
+    public_key_ed25519_b64: row.public_key,
+  }
+}
+
+async function summaryOf({ store, config }: Call, operator: Operator, endpoint: string): Promise<EndpointSummary> {
+  const listed = config.register.endpoints.some(({ url }) => endpointKey(url) === endpoint)
+  const summary = await new History(store, operator.url, endpoint).summary(listed)
+  return { ...summary, no_third_party: operator.serves(endpoint) }
+}
+
+export async function showHistory(
+  call: Call,
+  operator: Operator,
+  { endpoint, before }: { endpoint: string; before?: number },
+): Promise<object> {
+  return {
+    schema: HISTORY_SCHEMA,
+    ...(await summaryOf(call, operator, endpoint)),
+    ...(await new History(call.store, operator.url, endpoint).page(before)),
+    rings: await ringLinks(call.store, operator.url, endpoint),
+    does_not_establish: DOES_NOT_ESTABLISH,
+  }
+}
+
+/** The endpoints that walks name. The first page also has those that the operator lists and nobody has walked. */
+export async function showEndpoints(call: Call, operator: Operator, { after }: { after?: string }): Promise<object> {
+  const rows = await call.store.db
+    .selectFrom('register_endpoints')
+    .select('endpoint')
+    .where('endpoint', '>', after ?? '')
+    .orderBy('endpoint')
+    .limit(LIMITS.page + 1)
+    .execute()
+  const named = rows.slice(0, LIMITS.page).map(({ endpoint }) => endpoint)
+  const listed = after === undefined ? call.config.register.endpoints.map(({ url }) => endpointKey(url)) : []
+  const endpoints: EndpointSummary[] = []
+  for (const endpoint of new Set([...named, ...listed])) {
+    const summary = await summaryOf(call, operator, endpoint)
+    if (named.includes(endpoint) || summary.walks === 0) endpoints.push(summary)
+  }
+  return {
+    endpoints,
+    next: rows.length > LIMITS.page ? named.at(-1) : null,
+    witness_intake: `${operator.url}/witness`,
+    export_url: `${operator.url}/ledger/export.jsonl`,
+    does_not_establish: DOES_NOT_ESTABLISH,
+  }
+}
+
+export async function showRing(
+  call: Call,
+  _operator: Operator,
+  { slug, month }: { slug: string; month: string },
+): Promise<ServedRing> {
+  const { store } = call
+  const missing = (): never =>
+    refuse('not_found', 'There is no such monthly record.', "An endpoint's /history lists its records.")
+  if (!/^[\w-]+$/.test(slug) || !MONTH.test(month)) missing()
+  if (month > (await CLOSED_THROUGH.read(store))) throttle(call, 'monthly records')
+  const endpoint = await store.db
+    .selectFrom('register_endpoints')
+    .selectAll()
+    .where('slug', '=', slug)
+    .executeTakeFirst()
+  return (endpoint && (await findRing(store, endpoint, month))) ?? missing()
+}
+
+export async function showPreflight(
+  call: Call,
+  operator: Operator,
+  { agent }: { agent: string },
+): Promise<{ result: PreflightToolResult }> {
+  throttle(call, 'preflights')
+  // Preflight's two questions are answered from the store, since a box cannot count on reaching its own public URL.
+  async function read(url: string): Promise<unknown> {
+    const { searchParams, pathname } = new URL(url)
+    const endpoint = searchParams.get('endpoint')
+    return endpoint === null
+      ? { record_canonical: (await findWalk(call.store, pathname.replace(/.*\//, '')))?.record }
+      : { schema: HISTORY_SCHEMA, entries: [], ...(await summaryOf(call, operator, endpointKey(endpoint))) }
+  }
+  return { result: await preflightTool(agent, { ...call.config.outbound, register: { url: operator.url, read } }) }
+}
