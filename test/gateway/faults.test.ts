@@ -60,6 +60,7 @@ test("a malformed request gets the protocol's own error, however often it comes,
   expect([(await alice.rest('PUT', '/tasks/x')).status, (await alice.rest('GET', '/nothing')).status]).toEqual([
     404, 404,
   ])
+  expect(await alice.rest('GET', '/tasks/%zz')).toMatchObject({ error: { code: 400, status: 'INVALID_ARGUMENT' } })
   const byQuery = await fetch(`${(await alice.request('/rest/tasks')).url}?A2A-Version=1.0`, {
     headers: { authorization: `Bearer ${alice.token}` },
   })

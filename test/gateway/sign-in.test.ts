@@ -131,3 +131,14 @@ test('a stream ends when its token is revoked', async () => {
   await box.owner.delete(`/v1/tokens/${carol.id}`)
   expect((await all(events)).at(-1).error.message).toContain('revoked')
 })
+
+test('a send whose token is revoked while it waits gives nothing back, and its call is closed', async () => {
+  const { box, agent } = await gatewayWith()
+  const carol = await box.user('carol')
+  const waiting = callerAt(box, 'echo', carol.token).try('wait')
+  await expect.poll(() => agent.waiting.size).toBe(1)
+  await box.owner.delete(`/v1/tokens/${carol.id}`)
+  agent.release()
+  expect((await waiting).status).toBe(401)
+  expect((await box.owner.get('/v1/calls')).calls).toMatchObject([{ outcome: 'unauthenticated' }])
+})

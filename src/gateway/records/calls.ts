@@ -4,7 +4,11 @@ import { type Sql, statement } from '../../store/sql.js'
 
 const BY_ID = statement((db, p: { id: string }) => db.selectFrom('gateway_calls').selectAll().where('id', '=', p.id))
 const END = statement((db, p: { id: string; outcome: string; task: string | null; now: number }) =>
-  db.updateTable('gateway_calls').set({ outcome: p.outcome, task_id: p.task, ends_at: p.now }).where('id', '=', p.id),
+  db
+    .updateTable('gateway_calls')
+    .set({ outcome: p.outcome, task_id: p.task, ends_at: p.now })
+    .where('id', '=', p.id)
+    .where('outcome', 'is', null),
 )
 
 export function findCall(sql: Sql, id: string): Promise<GatewayCallRow | undefined> {

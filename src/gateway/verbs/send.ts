@@ -44,24 +44,27 @@ class Dispatch {
 
   /** Waits for the agent's answer, or its first event. The task has its owner on disk before anyone learns its id. */
   async settle(session: HostedSession, answering: Promise<StreamEvent>): Promise<StreamEvent> {
-    const { call, id } = this
-    const answer = await answering.catch(async (thrown: unknown) => {
+    const { parts, call, id } = this
+    try {
+      const answer = await answering
+      const taskId = answer.message ? undefined : taskIdOf(answer)
+      await call.commit(async (commit) => {
+        await claimTask(commit, session, answer)
+        await endCall(commit, id, 'ok', taskId)
+        if (taskId) await this.arrangeWebhooks(commit, session, taskId)
+        commit.record({ kind: 'a2a.outcome', detail: { call: id, state: statusOf(answer)?.state } })
+      })
+      return answer
+    } catch (thrown) {
       const outcome =
         thrown instanceof A2aError ? thrown.kind : thrown instanceof Refused ? thrown.refusal.error : 'internal'
-      await call.commit(async (commit) => {
-        await endCall(commit, id, outcome, undefined)
-        commit.record({ kind: 'a2a.outcome', outcome, detail: { call: id } })
+      // As the box, since the cause may be that the caller's token was revoked. A commit that was cut off may have held.
+      await parts.around.commit(async (commit) => {
+        if ((await endCall(commit, id, outcome, undefined)) > 0)
+          commit.record({ kind: 'a2a.outcome', outcome, detail: { call: id } })
       })
       throw thrown
-    })
-    const taskId = answer.message ? undefined : taskIdOf(answer)
-    await call.commit(async (commit) => {
-      await claimTask(commit, session, answer)
-      await endCall(commit, id, 'ok', taskId)
-      if (taskId) await this.arrangeWebhooks(commit, session, taskId)
-      commit.record({ kind: 'a2a.outcome', detail: { call: id, state: statusOf(answer)?.state } })
-    })
-    return answer
+    }
   }
 
   private async record(commit: Commit): Promise<HostedSession> {

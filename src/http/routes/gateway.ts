@@ -1,26 +1,26 @@
 import type { AddressInfo } from 'node:net'
+import type { FastifyReply, FastifyRequest } from 'fastify'
 import { serveAgents, type Visit } from '../../gateway/front/door.js'
 import { servePeer } from '../../gateway/front/peer-door.js'
 import { Gateway } from '../../gateway/gateway.js'
 import { PEER_PATH } from '../../gateway/hosted/peers.js'
 import type { Door } from '../door.js'
 
+type Serve = (visit: Visit) => Promise<void>
+
+function takeOver(door: Door, serve: Serve, request: FastifyRequest, reply: FastifyReply): void {
+  reply.hijack()
+  const visit = { request: request.raw, response: reply.raw, address: request.ip, signal: () => door.signalOf(reply) }
+  // It fails only when the caller has gone in the middle of its request.
+  serve(visit).catch(() => reply.raw.destroy())
+}
+
 /** A2A answers in its own errors and has its own size limit, so its routes take over before Fastify reads a body. */
-function mountRaw(door: Door, url: string, serve: (visit: Visit) => Promise<void>): void {
+function mountRaw(door: Door, url: string, serve: Serve): void {
   door.app.route({
     method: ['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE'],
     url,
-    onRequest(request, reply) {
-      reply.hijack()
-      const visit = {
-        request: request.raw,
-        response: reply.raw,
-        address: request.ip,
-        signal: () => door.signalOf(reply),
-      }
-      // It fails only when the caller has gone in the middle of its request.
-      serve(visit).catch(() => reply.raw.destroy())
-    },
+    onRequest: (request, reply) => takeOver(door, serve, request, reply),
     handler() {},
   })
 }
@@ -35,7 +35,13 @@ export function mountGateway(door: Door): Gateway {
     { method: 'GET', path: '/v1/calls', verb: views.listCalls },
     { method: 'GET', path: '/v1/calls/:id', verb: views.showChain },
   ])
-  mountRaw(door, '/agents/*', (visit) => serveAgents(gateway, visit))
+  const agents: Serve = (visit) => serveAgents(gateway, visit)
+  mountRaw(door, '/agents/*', agents)
+  door.foreign = (request, reply) => {
+    const isOurs = request.url.startsWith('/agents/')
+    if (isOurs) takeOver(door, agents, request, reply)
+    return isOurs
+  }
   if (door.services.store.dialect === 'postgres') mountRaw(door, PEER_PATH, (visit) => servePeer(gateway, visit))
   return gateway
 }
