@@ -14,7 +14,8 @@ import { SessionBook } from './records/sessions.js'
 import { Surroundings, upkeep } from './surroundings.js'
 import { type A2aVerbs, a2aVerbs } from './verbs/index.js'
 import { thrownFor } from './verbs/invocation.js'
-import { type View, viewVerbs } from './views.js'
+import type { Views } from './view-shapes.js'
+import { viewVerbs } from './views.js'
 import { Watchers } from './webhooks/watchers.js'
 
 const SWEEP_MS = 5 * SECOND
@@ -31,7 +32,7 @@ export class Gateway {
   readonly identities: Identities
   readonly processes: Processes
   readonly verbs: A2aVerbs
-  readonly views: Record<View, Verb>
+  readonly views: Views
   readonly feature: Feature
 
   constructor(

@@ -5,7 +5,7 @@ import { addressSchema, idSchema } from '../core/identifiers.js'
 import { LIMITS } from '../core/limits.js'
 import { causeOf, refuse } from '../core/refusal.js'
 import { ADMINS, type Caller, VIEWERS } from '../guard/caller.js'
-import { READ_ONLY, type Verb, verb } from '../guard/verb.js'
+import { READ_ONLY, verb } from '../guard/verb.js'
 import type { GatewayCallRow } from '../store/schema/gateway.js'
 import { A2aError } from './a2a/errors.js'
 import type { Agents, Registered } from './agents.js'
@@ -15,18 +15,9 @@ import type { Keys } from './keys.js'
 import { liveReplicaIds } from './lease.js'
 import { chainOf, findCall, isUnderWay } from './records/calls.js'
 import type { Surroundings } from './surroundings.js'
-
-export type View = 'listAgents' | 'listSessions' | 'stopSession' | 'listCalls' | 'showChain'
+import type { AgentView, CallView, Health, Views } from './view-shapes.js'
 
 const MOST_HOPS = 1000
-
-interface Health {
-  /** `idle` is a `command` agent with no process, which says nothing of whether one would start. */
-  readonly state: 'up' | 'down' | 'idle'
-  readonly message?: string
-  /** For admins, since it may name addresses and files. */
-  readonly cause?: string
-}
 
 async function healthOf(agent: Registered, processes: number, { role }: Caller): Promise<Health> {
   try {
@@ -37,22 +28,6 @@ async function healthOf(agent: Registered, processes: number, { role }: Caller):
     const showsCause = ADMINS.includes(role) && thrown.cause !== undefined
     return { state: 'down', message: thrown.message, cause: showsCause ? causeOf(thrown.cause) : undefined }
   }
-}
-
-interface CallView {
-  readonly id: string
-  readonly parent: string | null
-  readonly user: string
-  readonly agent: string
-  readonly session: string
-  readonly context: string
-  readonly taskId: string | null
-  readonly depth: number
-  /** `ok`, `running`, `unknown` or the kind of a refusal. */
-  readonly outcome: string
-  readonly startedAt: number
-  /** For a stream, when its first event came. */
-  readonly endedAt: number | null
 }
 
 function callView(keys: Keys, call: GatewayCallRow, live: ReadonlySet<string>): CallView {
@@ -72,7 +47,7 @@ function callView(keys: Keys, call: GatewayCallRow, live: ReadonlySet<string>): 
   }
 }
 
-export function viewVerbs(around: Surroundings, agents: Agents, processes: Processes): Record<View, Verb> {
+export function viewVerbs(around: Surroundings, agents: Agents, processes: Processes): Views {
   const filters = { agent: addressSchema.optional(), user: addressSchema.optional() }
   const reading = { allow: VIEWERS, unrecorded: READ_ONLY }
 
@@ -83,7 +58,7 @@ export function viewVerbs(around: Surroundings, agents: Agents, processes: Proce
     input: z.object({}),
     async run(_, { store, caller }) {
       const live = await liveProcesses(store)
-      const describe = async (agent: Registered): Promise<object> => {
+      const describe = async (agent: Registered): Promise<AgentView> => {
         const { name, config } = agent
         const running = live.filter((placed) => placed.agent === name).length
         return {
@@ -190,14 +165,17 @@ export function viewVerbs(around: Surroundings, agents: Agents, processes: Proce
       )
       const sessionOf = new Map(calls.map((call) => [call.id, call.session]))
       const sessions = new Map(
-        calls.map(({ session, agent, context }) => [session, { id: session, type: 'session', agent, context }]),
+        calls.map(({ session, agent, context }) => [
+          session,
+          { id: session, type: 'session' as const, agent, context },
+        ]),
       )
       const edges = calls.map((call) => ({
         ...call,
         from: sessionOf.get(call.parent ?? '') ?? call.user,
         to: call.session,
       }))
-      return { root, nodes: [{ id: asked.user_name, type: 'user' }, ...sessions.values()], edges }
+      return { root, nodes: [{ id: asked.user_name, type: 'user' as const }, ...sessions.values()], edges }
     },
   })
 
