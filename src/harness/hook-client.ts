@@ -1,4 +1,5 @@
 // This runs before every edit. It speaks HTTP by hand, since loading node:http would cost more than the whole exchange.
+import { writeFileSync } from 'node:fs'
 import type { Socket } from 'node:net'
 import { homeAt } from '../core/home.js'
 import { VERSION } from '../core/version.js'
@@ -68,10 +69,11 @@ async function relay(harness: Harness, deadline: number): Promise<void> {
   const [socket, input] = await Promise.all([connectToBox(home), readAll(process.stdin)])
   const answer = await post(socket, `/v1/hooks/${harness}`, input, deadline)
   if (!answer?.text) return
-  const failure = await new Promise((resolve) => process.stdout.write(answer.text, resolve))
+  // An answer is far smaller than a pipe's buffer, and setting up `process.stdout` takes milliseconds.
+  writeFileSync(1, answer.text)
   // Mail counts as delivered only now that the harness has it.
   const receipt = headerIn(answer.head, RECEIPT_HEADER)
-  const again = receipt && !failure && (await tryConnect(home))
+  const again = receipt && (await tryConnect(home))
   if (again) await post(again, `/v1/hooks/receipts/${receipt}`, Buffer.alloc(0))
 }
 

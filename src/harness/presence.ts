@@ -17,6 +17,7 @@ import { Turns } from './waiting.js'
 export const PRESENCE_TOPIC = 'presence'
 
 const MAX_SUBAGENTS = 2000
+const MAX_LOOK_UPS = 3
 
 /** A live session of this machine. */
 export interface Attendee {
@@ -31,6 +32,7 @@ export interface Attendee {
   /** Its harness has ended the conversation for `/clear`, and is about to start the next. */
   clearing?: boolean
   wakeFailed?: boolean
+  lookUps?: number
   /** How many subagents it is waiting for, where the harness does not mark their calls. */
   delegations?: number
 }
@@ -65,6 +67,14 @@ export function latest(attendees: readonly Attendee[]): Attendee | undefined {
 /** One process serves many conversations at once: Codex's daemon, Cursor's window. */
 function sharesProcess(harness: string): boolean {
   return harness === 'codex' || harness === 'cursor'
+}
+
+/** A hook that gave up on a slow box left no process to trace, so the next few are asked too. */
+async function isIdentified(attendee: Attendee): Promise<boolean> {
+  const process = processOf(attendee)
+  if (process) return (await runningCheck(false))(process)
+  attendee.lookUps = (attendee.lookUps ?? 0) + 1
+  return attendee.lookUps > MAX_LOOK_UPS
 }
 
 export class Presence {
@@ -111,9 +121,9 @@ export class Presence {
   attend(call: Call, arrival: Arrival): Promise<Attendee> {
     return this.#turns.take(arrival.conversation, async () => {
       const known = this.#live.get(arrival.conversation)
-      const process = known && processOf(known)
-      const settled = known && !arrival.starts && (!process || (await runningCheck(false))(process))
+      const settled = known && !arrival.starts && (await isIdentified(known))
       const { attendee, row } = settled ? { attendee: known, row: known.row } : await this.#identify(arrival, known)
+      if (arrival.starts) attendee.wakeFailed = false
       // A session that edits files elsewhere is at work there, until its own folder or branch changes.
       const place = arrival.place && JSON.stringify(arrival.place)
       await call.commit(async (commit) => {
@@ -136,7 +146,7 @@ export class Presence {
 
   #seat(attendee: Attendee, row: HarnessSessionRow): void {
     this.#live.delete(attendee.row.conversation)
-    this.#live.set(row.conversation, Object.assign(attendee, { row, clearing: false, wakeFailed: false }))
+    this.#live.set(row.conversation, Object.assign(attendee, { row, clearing: false }))
   }
 
   async #identify(arrival: Arrival, known?: Attendee): Promise<{ attendee: Attendee; row: HarnessSessionRow }> {

@@ -1,27 +1,31 @@
 import { describe, expect, test } from 'vitest'
 import { familyOf, listedProcesses, runningCheck } from '../../src/harness/processes.js'
 import { testBox } from '../support/box.js'
+import { DIALECTS, databaseFor } from '../support/postgres.js'
 import { agent } from './agents.js'
 import { harnessProcess, liveSessions } from './processes.js'
 import { repository } from './repos.js'
 
-test('a session keeps its claims and mail over an end, a resume and a restart of the box', async () => {
-  const root = repository()
-  const first = await testBox()
-  const [ada, bob] = [agent(first, root), agent(first, root)]
-  await ada.edit('a.ts')
-  await ada.hook('SessionEnd')
-  const unwarned = await bob.beginEdit('a.ts')
-  expect(unwarned.verdict).toBe('pass')
-  await unwarned.end()
-  await bob.ask('/v1/dm', { to: ada.id, text: 'welcome back' })
-  await first.close()
+test.for(DIALECTS)(
+  '%s: claims and mail outlast an end, a resume and a restart of the box',
+  async (dialect, context) => {
+    const [root, database] = [repository(), await databaseFor(dialect, context)]
+    const first = await testBox({ database })
+    const [ada, bob] = [agent(first, root), agent(first, root)]
+    await ada.edit('a.ts')
+    await ada.hook('SessionEnd')
+    const unwarned = await bob.beginEdit('a.ts')
+    expect(unwarned.verdict).toBe('pass')
+    await unwarned.end()
+    await bob.ask('/v1/dm', { to: ada.id, text: 'welcome back' })
+    await first.close()
 
-  await testBox({ home: first.home.dir })
-  await ada.hook('SessionStart', { source: 'resume' })
-  expect(await ada.hook('UserPromptSubmit')).toContain('welcome back')
-  expect((await bob.edit('a.ts')).printed).toContain('in the same working tree as you')
-})
+    await testBox({ home: first.home.dir, database })
+    await ada.hook('SessionStart', { source: 'resume' })
+    expect(await ada.hook('UserPromptSubmit')).toContain('welcome back')
+    expect((await bob.edit('a.ts')).printed).toContain('in the same working tree as you')
+  },
+)
 
 test('a killed harness stops being listed, even if the box was down at the time', async () => {
   const root = repository()
@@ -37,6 +41,15 @@ test('a killed harness stops being listed, even if the box was down at the time'
   await expect.poll(() => liveSessions(box)).toEqual(['three'])
   const { messages } = await box.owner.get('/v1/messages', { kind: 'broadcast_end' })
   expect(messages.map((message) => message.agent.sessionId)).toEqual(['one', 'two'])
+})
+
+test('a harness that its first hook did not reveal is found by the next', async () => {
+  const [box, root] = [await testBox(), repository()]
+  await agent(box, root, 'late').hook('SessionStart')
+  const claude = harnessProcess(box, 'claude', root)
+  await claude.hook('late', 'UserPromptSubmit')
+  await claude.kill()
+  await expect.poll(() => liveSessions(box)).toEqual([])
 })
 
 test('only a session whose process tells nothing ends for silence', async () => {

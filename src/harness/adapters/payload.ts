@@ -1,4 +1,4 @@
-import { isAbsolute, resolve } from 'node:path'
+import { resolve } from 'node:path'
 import { sha256 } from '../../core/digest.js'
 import { sessionIdSchema } from '../../core/identifiers.js'
 import { isObject } from '../../core/json.js'
@@ -43,8 +43,9 @@ export function readPayload(dialect: Dialect, payload: unknown): HookEvent | und
   const name = textIn(payload, 'hook_event_name') ?? ''
   const moment = dialect.moments.get(name)
   const sessionId = textIn(payload, 'session_id')
-  const cwd = textIn(payload, 'cwd')
-  if (!isObject(payload) || !moment || !sessionId || !cwd || !isAbsolute(cwd)) return undefined
+  // Without a folder, absolute paths still mean something.
+  const cwd = resolve('/', textIn(payload, 'cwd') ?? '')
+  if (!isObject(payload) || !moment || !sessionId) return undefined
   return {
     harness: dialect.harness,
     name,

@@ -69,6 +69,7 @@ export class ToolCalls {
   /** For a call that was denied. It wrote nothing, so it explains no change. */
   cancel(session: string, tool: ToolCall): void {
     const denied = this.#find(session, tool)
+    for (const [path, content] of denied?.contents ?? []) this.#left.set(`${session} ${path}`, content)
     this.#calls = this.#calls.filter((call) => call !== denied)
   }
 
