@@ -6,6 +6,7 @@ import { spawnBox, testBox } from '../support/box.js'
 import { signalbox } from '../support/cli.js'
 import { scratch } from '../support/files.js'
 import { verifyLedger } from '../support/ledger-check.js'
+import { allMessages } from '../support/pages.js'
 
 function inHome(home = scratch()) {
   const run = (...args) => signalbox([...args, '--json'], { env: { SIGNALBOX_HOME: home } })
@@ -85,11 +86,7 @@ test('after kill -9 under 50 senders, every accepted message is there exactly on
     await box.exited
     box = await spawnBox({ home: box.home.dir })
   }
-  const stored = []
-  for (let page = { cursor: '0', messages: [0] }; page.messages.length > 0; ) {
-    page = await box.owner.get('/v1/messages', { after: page.cursor })
-    stored.push(...page.messages.map(({ messageId }) => messageId))
-  }
+  const stored = (await allMessages(box.owner, '/v1/messages')).map(({ messageId }) => messageId)
   expect(accepted.size).toBeGreaterThanOrEqual(1400)
   expect(new Set(stored).size).toBe(stored.length)
   expect([...accepted].filter((id) => !stored.includes(id))).toEqual([])

@@ -101,9 +101,11 @@ export async function spawnBox({
   port = 0,
   args = [],
   env = {},
+  wrap = [],
 } = {}) {
   const paths = prepareHome({ home, config })
-  const child = spawn(process.execPath, [bin, 'up', '--json', '--port', String(port), ...args], {
+  const [program, ...programArgs] = [...wrap, process.execPath, bin, 'up', '--json', '--port', String(port), ...args]
+  const child = spawn(program, programArgs, {
     env: { ...process.env, SIGNALBOX_HOME: paths.dir, ...env },
     stdio: ['ignore', 'pipe', 'pipe'],
   })
@@ -123,5 +125,7 @@ export async function spawnBox({
   ])
   if (!line.startsWith('{"ok":true')) throw new Error(`The box did not start: ${line}`)
   const { url } = JSON.parse(line)
-  return { ...handleOf(url, paths), child, exited, kill, log: () => log, port: Number(new URL(url).port) }
+  // A wrapper may have given the box its own view of the file system.
+  const seen = wrap.length > 0 ? homeAt(`/proc/${child.pid}/root${paths.dir}`) : paths
+  return { ...handleOf(url, seen), child, exited, kill, log: () => log, port: Number(new URL(url).port) }
 }

@@ -4,21 +4,12 @@ import { spawnBox } from '../support/box.js'
 import { postgresPrograms, startCluster } from '../support/cluster.js'
 import { join, untilKnown } from '../support/fleet.js'
 import { verifyLedger } from '../support/ledger-check.js'
+import { allMessages } from '../support/pages.js'
 import { createDatabase } from '../support/postgres.js'
 import { tcpProxy } from '../support/proxy.js'
 
 const config = { limits: { sendsPerMinute: 1e6, inbox: 1e6 }, loops: { budget: 1e6 } }
 const PATIENT = { timeout: 90_000, interval: 100 }
-
-async function allPages(box, path, query = {}) {
-  const messages = []
-  for (let after = '0'; ; ) {
-    const page = await box.get(path, { ...query, after })
-    if (page.messages.length === 0) return messages
-    messages.push(...page.messages)
-    after = page.cursor
-  }
-}
 
 test('three hosts and two replicas come through a blackout and the death of a replica, a host and the database', {
   timeout: 400_000,
@@ -95,8 +86,8 @@ test('three hosts and two replicas come through a blackout and the death of a re
 
   for (const [index, sender] of agents.entries()) {
     const outcome = async () => {
-      const inbox = await allPages(agents[(index + 1) % 3], '/v1/inbox')
-      const told = (await allPages(sender, '/v1/inbox')).filter(({ notice }) => notice?.state === 'withheld')
+      const inbox = await allMessages(agents[(index + 1) % 3], '/v1/inbox')
+      const told = (await allMessages(sender, '/v1/inbox')).filter(({ notice }) => notice?.state === 'withheld')
       return {
         arrived: inbox.filter(({ kind }) => kind === 'message').map(({ messageId }) => messageId),
         withheld: told.map(({ notice }) => notice.messageId),
