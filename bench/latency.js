@@ -1,12 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { client, distinctText } from './http.js'
-import { median, milliseconds } from './measure.js'
+import { milliseconds } from './measure.js'
 
-/** The median time from starting a send until a receiver that was already waiting has the message. */
-export async function deliveryLatency(sender, receiver, rounds = 400) {
+/** Gives a measurement: the time from starting a send until a receiver that was already waiting has the message. */
+export function delivery(sender, receiver) {
   const [send, read] = [client(sender.url, 1), client(receiver.url, 1)]
-  const samples = []
-  for (let round = 0; round < rounds; round++) {
+  return async () => {
     const waiting = read('/v1/inbox?wait=20', receiver.token)
     await sleep(10)
     let sending
@@ -14,8 +13,7 @@ export async function deliveryLatency(sender, receiver, rounds = 400) {
       sending = send('/v1/dm', sender.token, { to: receiver.agent.id, text: distinctText() })
       if ((await waiting).messages.length !== 1) throw new Error('the message did not arrive')
     })
-    samples.push(took)
     await sending
+    return took
   }
-  return median(samples)
 }

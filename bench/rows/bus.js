@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { fileURLToPath } from 'node:url'
+import { agentRelayDelivery } from '../agent-relay.js'
 import { client, distinctText, UNLIMITED } from '../http.js'
-import { deliveryLatency } from '../latency.js'
+import { delivery } from '../latency.js'
 import { interleaved, rate, residentMegabytes, start, startBox } from '../measure.js'
 
 export default async function* rows() {
@@ -16,8 +17,15 @@ export default async function* rows() {
     await box.call('/v1/sessions', { profile: 'a' }),
     await box.call('/v1/sessions', { profile: 'b' }),
   ]
-  const latency = await deliveryLatency({ url: box.url, ...sender }, { url: box.url, ...receiver })
+  const ours = delivery({ url: box.url, ...sender }, { url: box.url, ...receiver })
+  const [latency, theirs] = await interleaved(400, ours, await agentRelayDelivery())
   yield { name: 'Send to a waiting receiver, median', value: latency, unit: 'ms', atMost: 5 }
+  yield {
+    name: 'The same, beside a peer',
+    value: latency,
+    unit: 'ms',
+    baseline: { name: 'ms Agent Relay 2.0.29', value: theirs },
+  }
 
   // Each of 64 sessions writes to the next.
   const sendsTo = (url) => {

@@ -3,7 +3,7 @@ import { newId } from '../../dist/core/ids.js'
 import { postgresPrograms, startCluster } from '../../test/support/cluster.js'
 import { client, distinctText, UNLIMITED } from '../http.js'
 import { jetStreamPublishes } from '../jetstream.js'
-import { deliveryLatency } from '../latency.js'
+import { delivery } from '../latency.js'
 import { interleaved, milliseconds, onCleanup, rate, residentMegabytes, startBox } from '../measure.js'
 
 async function addHosts(hub, count) {
@@ -72,7 +72,8 @@ async function hostToHost() {
     ends.push({ box, url: box.url, ...(await box.call('/v1/sessions', { profile: name })) })
   }
   for (let tries = 0; tries < 200 && (await ends[0].box.call('/v1/peers')).peers.length < 2; tries++) await sleep(50)
-  return { name: 'Host to host through a hub, median', value: await deliveryLatency(...ends), unit: 'ms', atMost: 20 }
+  const [value] = await interleaved(400, delivery(...ends))
+  return { name: 'Host to host through a hub, median', value, unit: 'ms', atMost: 20 }
 }
 
 async function manyHosts() {
