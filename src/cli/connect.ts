@@ -10,8 +10,6 @@ export async function boxTarget(): Promise<Target> {
   return 'url' in target ? target : { socketPath: await ensureBox(homeAt()) }
 }
 
-export const existingTarget = targetOf
-
 /** Calls the box. A refusal ends the command. */
 export async function ask<T = object>(request: Request): Promise<Success<T>> {
   return unwrap(await call<T>(await boxTarget(), request))
