@@ -1,5 +1,8 @@
 import type { JsonObject } from '../core/json.js'
 
+/** The `prev` of a log's first record. */
+export const ZERO_HASH = '0'.repeat(64)
+
 /** Where an export that leaves out earlier epochs begins. */
 export interface WindowStart {
   /** The `n`, `prev` and `next_seq` of its first record. */
@@ -24,7 +27,7 @@ export function ourAdapter(window?: WindowStart): JsonObject {
       mechanism: 'sha256-chain-jcs-nested',
       hash_field: 'hash',
       prev_field: 'prev',
-      root: { kind: 'constant', value: window?.prev ?? '0'.repeat(64) },
+      root: { kind: 'constant', value: window?.prev ?? ZERO_HASH },
       end_marker: { class: 'SEAL', head_field: 'head', self_bound: true },
       documented: true,
       documentation: 'docs/ledger.md',

@@ -76,6 +76,7 @@ async function windowStart(tree: StoredTree, first: number): Promise<WindowStart
  */
 export async function prepareExport(access: Access, log: Log, window: Window = {}): Promise<Manifest> {
   const size = await seal(access, log)
+  if (size === 0) refuse('not_found', 'The log has no records yet.', 'Export it once it has.')
   const { from, to, count, digests } = await epochsIn(access.store, log, size, window)
   const prover = new Prover(access, log)
   const signed = await prover.checkpoint(to).catch(async (thrown) => {

@@ -2,6 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { unwrap } from '../../src/core/refusal.js'
+import { readLines } from '../../src/guard/ledger/verbs.js'
 import { parseVerifierKey } from '../../src/ledger/proof/formats.js'
 import { provesConsistency } from '../../src/ledger/proof/merkle.js'
 import { verifyReceipt } from '../../src/ledger/verify/receipt.js'
@@ -123,7 +124,7 @@ test('a replica that falls silent is declared as a loss, and a live one is not',
   expect(records.filter(({ kind }) => kind === 'unclean_stop')).toMatchObject([{ detail: { replica: 'gone' } }])
 })
 
-test('an idle epoch is sealed by time, and then the log stays still', async () => {
+test('an idle epoch is sealed by time', async () => {
   const box = await testBox({ config: { ledger: { epochMinutes: 0.001 } } })
   await chat(box, 1)
   await expect.poll(async () => (await box.records()).at(-1).class).toBe('SEAL')
@@ -163,6 +164,18 @@ describe('who may read', () => {
       [2, 2],
       [1, 1],
     ])
+  })
+
+  test('a stream of lines breaks off when its token is revoked', async () => {
+    const box = await testBox()
+    await box.commit(async (commit) => {
+      for (let count = 0; count < 1100; count++) commit.record({ kind: 'filler' })
+    })
+    const { id } = await box.user('vi', 'viewer')
+    const { text } = await box.services.pipeline.run(readLines, { role: 'viewer', name: 'vi', tokenId: id }, {})
+    expect((await text.next()).done).toBe(false)
+    unwrap(await box.owner.delete(`/v1/tokens/${id}`))
+    await expect(text.next()).rejects.toMatchObject({ refusal: { error: 'unauthenticated' } })
   })
 
   test("anyone may read the register's log while it is enabled, and never the audit log", async () => {

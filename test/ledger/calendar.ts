@@ -1,5 +1,5 @@
 // An OpenTimestamps calendar and an Esplora server on loopback. It writes the format's bytes by hand.
-import { hash } from 'node:crypto'
+import { hash, randomBytes } from 'node:crypto'
 import { once } from 'node:events'
 import { createServer } from 'node:http'
 import { buffer } from 'node:stream/consumers'
@@ -22,6 +22,7 @@ export const pendingAt = (url) =>
 
 export async function startCalendar() {
   const calendar = { url: '', requests: [], mined: false, header: undefined, reply: undefined }
+  const nonce = randomBytes(8)
   const commitments = new Set()
   const answer = (request, body) => {
     const [, route, argument] = request.url.split('/')
@@ -30,8 +31,8 @@ export async function startCalendar() {
     if (route === 'block') return calendar.header.toString('hex')
     if (request.headers.accept !== 'application/vnd.opentimestamps.v1') return undefined
     if (route === 'digest' && request.method === 'POST') {
-      commitments.add(sha(Buffer.concat([hex('abcd'), body])).toString('hex'))
-      return calendar.reply ?? Buffer.concat([hex('f102abcd08'), pendingAt(calendar.url)])
+      commitments.add(sha(Buffer.concat([nonce, body])).toString('hex'))
+      return calendar.reply ?? Buffer.concat([hex('f108'), nonce, hex('08'), pendingAt(calendar.url)])
     }
     if (!calendar.mined || !commitments.has(argument)) return undefined
     calendar.header = headerWith(sha(hex(`${argument}ee`)))

@@ -117,6 +117,9 @@ describe('calendars on loopback', () => {
 
     quick.mined = true
     expect(await calendars.upgrade(proof)).toEqual([])
+    const asked = quick.requests.length
+    await calendars.upgrade(proof)
+    expect([quick.requests.length, slow.requests.length]).toEqual([asked, asked + 1])
     const reread = parseProof(serialiseProof(proof))
     expect(await standingOf(reread, headers)).toMatchObject({ state: 'anchored', height: HEIGHT, time: BLOCK_TIME })
     await expect(headers(HEIGHT + 1)).rejects.toThrow('gave no header for block 301')

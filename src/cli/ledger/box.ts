@@ -14,7 +14,9 @@ export function logOption(): Option {
     .default('audit')
 }
 
-/** The box may first have to hash a backlog of records, or wait for calendars. */
+/** The box may first have to hash a backlog of records or wait for calendars, and a pipe's reader may pause. */
+export const PATIENCE = { timeoutMs: 10 * MINUTE }
+
 export function askLedger<T>(request: Request): Promise<Success<T>> {
-  return ask<T>({ ...request, timeoutMs: 10 * MINUTE })
+  return ask<T>({ ...request, ...PATIENCE })
 }

@@ -6,7 +6,7 @@ import type { Manifest } from '../../ledger/export.js'
 import { boxTarget } from '../connect.js'
 import { integer } from '../options.js'
 import { EXIT, print, wantsJson } from '../output.js'
-import { askLedger, type LogFlag, logOption } from './box.js'
+import { askLedger, type LogFlag, logOption, PATIENCE } from './box.js'
 import { counted } from './describe.js'
 import { besideExport, save, shellWord } from './files.js'
 
@@ -25,7 +25,7 @@ export function time(value: string): string {
 
 async function* download({ log }: LogFlag, { from, to }: Manifest): AsyncGenerator<Buffer> {
   try {
-    const response = await open(await boxTarget(), { path: '/v1/ledger/lines', query: { log, from, to } })
+    const response = await open(await boxTarget(), { path: '/v1/ledger/lines', query: { log, from, to }, ...PATIENCE })
     if (response.statusCode !== 200) unwrap(await replyOf(response))
     yield* response
   } catch (thrown) {

@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto'
 import type { Config } from '../../core/config/index.js'
+import { DAY } from '../../core/limits.js'
 import { causeOf, refuse } from '../../core/refusal.js'
 import type { AnchorRow } from '../../store/schema/proofs.js'
 import type { Sql } from '../../store/sql.js'
@@ -18,8 +19,9 @@ export type Anchor = Standing & {
   readonly proof: string
 }
 
-/** Bounds one listing and one round of upgrades. A later anchor covers all that an earlier one does. */
+/** A later anchor covers all that an earlier one does, so only the newest and the recent are listed and upgraded. */
 const NEWEST = 50
+const RECENT_MS = 3 * DAY
 
 const proofOf = (row: AnchorRow): Timestamp => parseProof(Buffer.from(row.proof, 'base64'))
 
@@ -29,7 +31,12 @@ function stateOf(proof: Timestamp, standing: Standing): Pick<AnchorRow, 'proof' 
 }
 
 function newestRows({ db }: Sql, log: Log): Promise<AnchorRow[]> {
-  return db.selectFrom('anchors').selectAll().where('log', '=', log).orderBy('size', 'desc').limit(NEWEST).execute()
+  const anchors = db.selectFrom('anchors').where('log', '=', log).orderBy('size', 'desc')
+  const newest = anchors.select('size').limit(NEWEST)
+  return anchors
+    .selectAll()
+    .where((row) => row('size', 'in', newest).or('stamped_at', '>', Date.now() - RECENT_MS))
+    .execute()
 }
 
 /** A log's stamped checkpoints, newest first. This calls nobody. */

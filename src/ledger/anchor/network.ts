@@ -64,7 +64,8 @@ export class Calendars {
 
   /** Adds to a proof whatever its calendars have since got into a block. Gives what failed. */
   upgrade(proof: Timestamp): Promise<string[]> {
-    const pending = [...proof.attested()].filter((attestation) => attestation.kind === 'pending')
+    const isMined = (node: Timestamp): boolean => [...node.attested()].some(({ kind }) => kind === 'bitcoin')
+    const pending = [...proof.attested()].filter((claim) => claim.kind === 'pending').filter(({ at }) => !isMined(at))
     const ask = async ({ url, message, at }: (typeof pending)[number]): Promise<void> => {
       const request = { ...CALENDAR_REQUEST, allow: this.trustIn(url) }
       const reply = await this.outbound(under(url, `timestamp/${message.toString('hex')}`), request)

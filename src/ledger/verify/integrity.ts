@@ -1,5 +1,6 @@
 import { sha256 } from '../../core/digest.js'
 import { isObject, nestsDeeperThan } from '../../core/json.js'
+import { ZERO_HASH } from '../adapter.js'
 import { type Adapter, fieldReader } from './adapter.js'
 import type { Entry, Findings } from './findings.js'
 import type { Line } from './lines.js'
@@ -80,7 +81,7 @@ export class Integrity {
   private start(entry: Entry): string | undefined {
     const { root } = this.adapter.integrity
     if (root.kind !== 'field_of_first_record') {
-      this.head = root.kind === 'constant' ? root.value : '0'.repeat(64)
+      this.head = root.kind === 'constant' ? root.value : ZERO_HASH
       return this.link(entry)
     }
     // This record is not hashed, so it is serialised only to refuse a repeated member.

@@ -1,3 +1,4 @@
+import { ZERO_HASH } from '../adapter.js'
 import type { Adapter } from './adapter.js'
 import type { Check, Entry, Findings } from './findings.js'
 import { isCount, Ordinals } from './ordinals.js'
@@ -26,7 +27,8 @@ export class LayoutCheck implements Check {
 
   see(entry: Entry): void {
     const { index, line, record } = entry
-    if (index === 0 && isCount(record.n)) this.first = record.n
+    // Only a window, which follows some other record, begins above 0.
+    if (index === 0 && isCount(record.n) && record.prev !== ZERO_HASH) this.first = record.n
     if (record.n !== this.first + index) this.findings.fail('sequence', `should be number ${this.first + index}`, index)
     // A checkpoint covers the bytes of a line, and the chain only their meaning.
     if (!entry.plainlyJcs && serialise(line, JCS) !== line)

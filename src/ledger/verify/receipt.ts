@@ -30,7 +30,7 @@ export function verifyReceipt(text: string, key?: VerifierKey): ReceiptReport {
     checkpoint: { origin: checkpoint.origin, size: checkpoint.size, signed },
     doesNotEstablish: [
       ...(key ? [] : ['Who made the receipt. Anyone can make one under a key of their own: pass --key.']),
-      "That the record is true. It is the producer's account.",
+      "That the record is true, or what a message said. It is the producer's account, and holds no text.",
       'That the rest of the log is whole, or that others were shown the same log.',
     ],
   }
