@@ -4,6 +4,7 @@ import { expect, test, vi } from 'vitest'
 import { reservePort } from '../../src/gateway/hosted/ports.js'
 import { spawnBox, testBox } from '../support/box.js'
 import { root } from '../support/files.js'
+import { verifyLedger } from '../support/ledger-check.js'
 import { COMMAND, callerAt, gatewayWith, isAlive, isListed, LATER, seenIn, userAt } from './support.js'
 
 const hosted = (gateway = {}, entry = {}) => gatewayWith({ command: COMMAND, ...entry }, { gateway })
@@ -66,6 +67,19 @@ test('at a cap an idle process makes room, and one at work does not', async () =
   expect(racing.map(({ status }) => status).sort()).toEqual([200, 429])
   expect(JSON.stringify(racing)).toContain('gateway.maxProcesses)')
   expect((await box.owner.get('/v1/agents')).agents[0].processes).toBe(3)
+})
+
+test("a process that hangs does not hold up another user's call, and the ledger of it all verifies", async (context) => {
+  context.skip(process.platform === 'win32', 'there is no signal that freezes a process')
+  const { box, alice, bob } = await hosted({ maxProcesses: 2 })
+  const { pid } = await visit(alice, 'hung')
+  await alice.send('wait', { contextId: 'hung' }, LATER)
+  await visit(alice, 'idle')
+  process.kill(pid, 'SIGSTOP')
+  expect((await visit(bob, 'one')).history).toEqual([])
+  process.kill(pid, 'SIGCONT')
+  const records = (await verifyLedger(box)).filter(({ kind }) => kind?.startsWith('hosted.'))
+  expect(records.map(({ detail }) => detail.reason ?? 'start')).toEqual(['start', 'start', 'evicted', 'start'])
 })
 
 test('a process that dies in a call gives a clear error, and the next call starts another', async () => {

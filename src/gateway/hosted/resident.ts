@@ -1,3 +1,5 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import { SECOND } from '../../core/limits.js'
 import type { AgentConfig } from '../../core/config/gateway.js'
 import { newId } from '../../core/ids.js'
 import type { Card } from '../a2a/card.js'
@@ -12,6 +14,8 @@ import { type Launched, launch } from './launch.js'
 import { isAnonymous, release } from './placement.js'
 
 export type StopReason = 'idle' | 'evicted' | 'operator' | 'reconfigured' | 'closing' | 'lease lost' | 'exited'
+
+const CHECK_MS = 2 * SECOND
 
 /** A hosted session on this replica, from the moment a call asks for it until its process has ended. */
 export class Resident {
@@ -29,6 +33,7 @@ export class Resident {
   launched: Promise<Launched> | undefined
   /** Tasks that may be at work, by the agent's own ids. One last seen paused may have been given its answer. */
   private readonly tasks = new Set<string>()
+  private checking: Promise<unknown> | undefined
 
   /** @param place claims the session, or gives the way to the replica that has it */
   constructor(
@@ -49,7 +54,7 @@ export class Resident {
 
   /** Stops it unless a call or a task is running, and says whether it is gone. */
   async stopIfIdle(reason: StopReason): Promise<boolean> {
-    if (!this.stopping && this.busy === 0) for (const id of [...this.tasks]) await this.check(id)
+    if (!this.stopping && this.busy === 0) await this.checkTasks()
     if (!this.stopping && (this.busy > 0 || this.tasks.size > 0)) return false
     await this.stop(reason)
     return true
@@ -93,6 +98,16 @@ export class Resident {
     const reason = this.stopping
     // Should this fail, the row is found to have no process when the session or its place is next wanted.
     await this.around.commit((commit) => release(commit, this.session, this.boot, reason)).catch(() => {})
+  }
+
+  /** Another user's call may be waiting for room, so a process that hangs is waited for once, and briefly. */
+  private checkTasks(): Promise<unknown> {
+    if (this.checking) return this.checking
+    const checks = Promise.all([...this.tasks].map((id) => this.check(id))).finally(() => {
+      this.checking = undefined
+    })
+    this.checking = Promise.race([checks, sleep(CHECK_MS, undefined, { ref: false })])
+    return this.checking
   }
 
   private async check(id: string): Promise<void> {
