@@ -18,6 +18,7 @@ export async function liveReplicaIds(sql: Sql): Promise<Set<string>> {
 /** This replica's right to its processes and its webhooks. One lease covers them all. */
 export class Lease {
   private fence: NodeJS.Timeout | undefined
+  private url: string | undefined
   private readonly id: string
   /** A SQLite file has one box, so its lease never runs out. */
   private readonly alone: boolean
@@ -43,10 +44,13 @@ export class Lease {
   async renew(): Promise<void> {
     const began = performance.now()
     const length = this.lengthMs()
+    // Read at the start only: a server that is closing has no address.
+    this.url ??= this.ownUrl()
+    const { url } = this
     await this.around.commit(async (commit) => {
       const row = {
         id: this.id,
-        url: this.url(),
+        url,
         expires_at: this.alone ? Number.MAX_SAFE_INTEGER : commit.now + length,
       }
       const replicas = commit.db.deleteFrom('gateway_replicas')
@@ -80,7 +84,7 @@ export class Lease {
   }
 
   /** Where other replicas reach this one. */
-  private url(): string {
+  private ownUrl(): string {
     const { services, listening } = this.around
     const url = new URL(services.url() ?? '')
     if (['0.0.0.0', '::'].includes(listening().address)) {

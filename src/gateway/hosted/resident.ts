@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { SECOND } from '../../core/limits.js'
 import type { AgentConfig } from '../../core/config/gateway.js'
 import { newId } from '../../core/ids.js'
+import { SECOND } from '../../core/limits.js'
 import type { Card } from '../a2a/card.js'
 import { fail, failedWith } from '../a2a/errors.js'
 import { isRunning, isTerminal, type StreamEvent, statusOf } from '../a2a/model.js'
