@@ -5,9 +5,14 @@ import { isObject } from '../../core/json.js'
 
 const camelCase = (key: string): string => key.replace(/_([a-z])/g, (_, letter: string) => letter.toUpperCase())
 
+function isPlainlySpelled(value: Record<string, unknown>): boolean {
+  for (const key in value) if (value[key] === null || key.includes('_')) return false
+  return true
+}
+
 /** Protobuf JSON lets a field be spelled `context_id`, and reads null as absent, except as the value of `data`. */
 function respell(value: unknown, context: z.RefinementCtx): unknown {
-  if (!isObject(value) || !Object.keys(value).some((key) => value[key] === null || key.includes('_'))) return value
+  if (!isObject(value) || isPlainlySpelled(value)) return value
   const fields = new Map<string, unknown>()
   for (const [key, member] of Object.entries(value)) {
     if (member === null && key !== 'data') continue
