@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process'
 import { chmodSync, rmSync } from 'node:fs'
 import { build } from 'rolldown'
+import { buildConsole } from './build-console.js'
 
 rmSync('dist', { recursive: true, force: true })
 execFileSync(process.execPath, ['node_modules/typescript/bin/tsc'], { stdio: 'inherit' })
@@ -14,3 +15,5 @@ await build({
   output: { file: 'dist/signalbox.cjs', format: 'cjs', paths: { './program.js': './cli/program.js' } },
 })
 chmodSync('dist/signalbox.cjs', 0o755)
+
+await buildConsole()

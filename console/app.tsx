@@ -1,0 +1,73 @@
+import { type ReactNode, useEffect } from 'react'
+import { followBox, useRead } from './lib/live.js'
+import { Link, useAddress } from './lib/router.js'
+import type { Status, Visitor } from './lib/types.js'
+import { StatusContext } from './lib/viewer.js'
+import { Cockpit } from './pages/cockpit/cockpit.js'
+import { Chain } from './pages/gateway/chain.js'
+import { Gateway } from './pages/gateway/gateway.js'
+import { Ledger } from './pages/ledger/ledger.js'
+import { LedgerRecord } from './pages/ledger/record.js'
+import { Endpoint } from './pages/register/endpoint.js'
+import { Register } from './pages/register/register.js'
+import { Sessions } from './pages/sessions.js'
+import { Settings } from './pages/settings/settings.js'
+import { SignIn } from './pages/sign-in.js'
+import { Thread } from './pages/traffic/thread.js'
+import { Traffic } from './pages/traffic/traffic.js'
+import { Transcript } from './pages/traffic/transcript.js'
+import { Empty, Loaded, Page } from './ui/layout.js'
+import { Shell } from './ui/shell.js'
+
+function View(): ReactNode {
+  const { section, id } = useAddress()
+  switch (section) {
+    case '':
+      return <Cockpit />
+    case 'traffic':
+      return id ? <Thread key={id} messageId={id} /> : <Traffic />
+    case 'sessions':
+      return id ? <Transcript key={id} id={id} /> : <Sessions />
+    case 'gateway':
+      return id ? <Chain id={id} /> : <Gateway />
+    case 'ledger':
+      return id ? <LedgerRecord key={id} id={id} /> : <Ledger />
+    case 'settings':
+      return <Settings />
+    default:
+      return (
+        <Page title="No such page">
+          <Empty>
+            This line leads nowhere. Go back to the <Link to="">cockpit</Link>.
+          </Empty>
+        </Page>
+      )
+  }
+}
+
+function Main({ visitor, status }: { visitor: Visitor; status?: Status }): ReactNode {
+  const { section, query } = useAddress()
+  if (section === 'register') {
+    return visitor.register && query.endpoint ? <Endpoint url={query.endpoint} /> : <Register runs={visitor.register} />
+  }
+  if (section === 'sign-in' || !visitor.you) return <SignIn />
+  return (
+    status && (
+      <StatusContext value={status}>
+        <View />
+      </StatusContext>
+    )
+  )
+}
+
+export function App(): ReactNode {
+  const visitor = useRead<Visitor>('v1/sign-in')
+  const signedIn = visitor.data?.you !== undefined
+  const status = useRead<Status>(signedIn ? 'v1/status' : undefined)
+  useEffect(() => followBox(signedIn), [signedIn])
+  return (
+    <Shell visitor={visitor.data} status={status.data}>
+      <Loaded read={visitor}>{(known) => <Main visitor={known} status={status.data} />}</Loaded>
+    </Shell>
+  )
+}

@@ -1,0 +1,63 @@
+// The box's answers. They are taken from its verbs, so a change there fails the type check here.
+import type { listLoops } from '../../src/bus/verbs/oversight.js'
+import type { chartTraffic, listOverlaps, testPolicy } from '../../src/bus/verbs/overview.js'
+import type { openMessage, transcript } from '../../src/bus/verbs/traffic.js'
+import type { EndpointSummary, HistoryEntry } from '../../src/conduct/register/history.js'
+import type { RingLink } from '../../src/conduct/register/months.js'
+import type { PolicyDocument } from '../../src/core/config/policy.js'
+import type { viewVerbs } from '../../src/gateway/views.js'
+import type { listCircuits } from '../../src/guard/breaker-verbs.js'
+import type { Caller } from '../../src/guard/caller.js'
+import type { Blackout } from '../../src/guard/controls.js'
+import type { listWitnessed } from '../../src/guard/ledger/alarms.js'
+import type { anchor, browse } from '../../src/guard/ledger/verbs.js'
+import type { createToken, listTokens } from '../../src/guard/token-verbs.js'
+import type { showVisitor } from '../../src/http/console/sign-in.js'
+import type { listHosts } from '../../src/relay/host-verbs.js'
+
+type Answer<Verb extends { run(...given: never[]): unknown }> = Awaited<ReturnType<Verb['run']>>
+type GatewayViews = ReturnType<typeof viewVerbs>
+
+export type Visitor = Answer<typeof showVisitor>
+export type Overlaps = Answer<typeof listOverlaps>
+export type Volume = Answer<typeof chartTraffic>
+export type PolicyTest = Answer<typeof testPolicy>
+export type OpenedMessage = Answer<typeof openMessage>
+export type Timeline = Answer<typeof transcript>
+export type Loops = Answer<typeof listLoops>
+export type Circuits = Answer<typeof listCircuits>
+export type Hosts = Answer<typeof listHosts>
+export type Tokens = Answer<typeof listTokens>
+export type NewToken = Answer<typeof createToken>
+export type Records = Answer<typeof browse>
+export type Anchors = Answer<typeof anchor>
+export type Witnessed = Answer<typeof listWitnessed>
+export type Agents = Answer<GatewayViews['listAgents']>
+export type HostedSessions = Answer<GatewayViews['listSessions']>
+export type Calls = Answer<GatewayViews['listCalls']>
+export type CallChain = Answer<GatewayViews['showChain']>
+export type PolicyInForce = PolicyDocument & { readonly digest: string }
+
+/** Each part of a box adds its own members to the status. These are the ones that the console shows. */
+export interface Status {
+  readonly version: string
+  readonly hostName: string
+  readonly you: Pick<Caller, 'name' | 'role'>
+  readonly blackout: Blackout
+  readonly hub?: { readonly url: string; readonly connected: boolean; readonly outbox: number }
+  readonly alarms: readonly string[]
+}
+
+export interface Endpoints {
+  readonly endpoints: readonly EndpointSummary[]
+  readonly next: string | null
+  readonly witness_intake: string
+  readonly does_not_establish: readonly string[]
+}
+
+export interface EndpointHistory extends EndpointSummary {
+  readonly entries: readonly HistoryEntry[]
+  readonly next: number | null
+  readonly rings: readonly RingLink[]
+  readonly does_not_establish: readonly string[]
+}

@@ -1,0 +1,103 @@
+import type { ReactNode } from 'react'
+import type { Overlap, Settlement } from '../../../src/bus/overview/overlaps.js'
+import { path } from '../../lib/api.js'
+import { useRead } from '../../lib/live.js'
+import { Link, useAddress } from '../../lib/router.js'
+import type { Overlaps } from '../../lib/types.js'
+import { number, shortRepo } from '../../lib/words.js'
+import { Empty, Loaded, Panel } from '../../ui/layout.js'
+import { type Aspect, Files, Handle, Time } from '../../ui/marks.js'
+
+const AT_ONCE = 6
+
+/** The holder runs on the upper line. The newcomer's can stop at its signal, join that line, or run on beside it. */
+const TRACK = { main: 'M0 11H200', approach: 'M0 33H78', points: 'M78 33C98 33 98 11 118 11', beside: 'M78 33H200' }
+const GIVEN_UP = 'M0 11H78M78 6V16'
+
+interface Drawing {
+  readonly words: string
+  readonly aspect: Aspect
+  /** The lines that are set. The others are drawn faint. */
+  readonly set: readonly string[]
+}
+
+const DRAWINGS: Record<Settlement, Drawing> = {
+  open: { words: 'Not settled', aspect: 'danger', set: [TRACK.main] },
+  wait: { words: 'Waiting', aspect: 'caution', set: [TRACK.main] },
+  todo: { words: 'Put off', aspect: 'caution', set: [TRACK.main, TRACK.beside] },
+  ignore: { words: 'Went ahead', aspect: 'caution', set: [TRACK.main, TRACK.points] },
+  adjust: { words: 'Worked around', aspect: 'clear', set: [TRACK.main, TRACK.beside] },
+  gave_way: { words: 'Holder gave way', aspect: 'clear', set: [GIVEN_UP, TRACK.points, 'M118 11H200'] },
+  released: { words: 'Released', aspect: 'clear', set: [GIVEN_UP, TRACK.points, 'M118 11H200'] },
+}
+
+function Junction({ aspect, set }: Drawing): ReactNode {
+  return (
+    <svg className={`junction ${aspect}`} viewBox="0 0 200 44" aria-hidden="true">
+      <path className="unset" d={TRACK.main + TRACK.points} />
+      <path className="set" d={[TRACK.approach, ...set].join('')} />
+      <rect className="section" x="134" y="7" width="66" height="8" rx="1" />
+      <path className="post" d="M42 33V22.500H52" />
+      <circle cx="57" cy="22.500" r="5" />
+    </svg>
+  )
+}
+
+function Row({ overlap }: { overlap: Overlap }): ReactNode {
+  const { holder, newcomer, repo, files, settlement, messageId, at } = overlap
+  const drawing = DRAWINGS[settlement]
+  return (
+    <li>
+      <div className="pair">
+        {[holder, newcomer].map((end) => (
+          <span key={end.id}>
+            <span className="unseen">{end === holder ? 'First in the files: ' : 'Came second: '}</span>
+            <Handle {...end} /> <span className="muted">{end.host}</span>
+          </span>
+        ))}
+      </div>
+      <Junction {...drawing} />
+      <div className="pair">
+        <Files files={files} most={2} />
+        <span className="muted" title={repo}>
+          {shortRepo(repo)}
+        </span>
+      </div>
+      <div className="pair outcome">
+        {messageId ? <Link to={path`traffic/${messageId}`}>{drawing.words}</Link> : <span>{drawing.words}</span>}
+        <Time at={at} relative />
+      </div>
+    </li>
+  )
+}
+
+export function OverlapPanel(): ReactNode {
+  const address = useAddress()
+  const read = useRead<Overlaps>('v1/overview/overlaps')
+  const showsAll = address.query.overlaps === 'all'
+  return (
+    <Panel title="Overlaps" note={read.data?.total ? `${number(read.data.total)} in the last day` : undefined}>
+      <Loaded read={read}>
+        {({ overlaps }) => (
+          <>
+            {overlaps.length === 0 && (
+              <Empty command="signalbox demo">No two sessions have wanted the same file. To watch two settle it:</Empty>
+            )}
+            <ul className="rows overlaps">
+              {overlaps.slice(0, showsAll ? undefined : AT_ONCE).map((overlap) => (
+                <Row key={[overlap.repo, overlap.holder.id, overlap.newcomer.id].join()} overlap={overlap} />
+              ))}
+            </ul>
+            {overlaps.length > AT_ONCE && (
+              <div className="panel-foot">
+                <Link to={address.with({ overlaps: showsAll ? null : 'all' })}>
+                  {showsAll ? 'Show fewer' : `Show ${overlaps.length - AT_ONCE} more`}
+                </Link>
+              </div>
+            )}
+          </>
+        )}
+      </Loaded>
+    </Panel>
+  )
+}

@@ -1,0 +1,134 @@
+import type { ReactNode } from 'react'
+import { path } from '../../lib/api.js'
+import { useRead } from '../../lib/live.js'
+import type { CallChain } from '../../lib/types.js'
+import { number, shortIds } from '../../lib/words.js'
+import { Loaded, Page, Panel, Table } from '../../ui/layout.js'
+import { Hash, Time } from '../../ui/marks.js'
+import { aspectOf, Outcome, took } from './outcome.js'
+
+const BOX = { width: 176, height: 48 }
+const PITCH = { x: 288, y: 76 }
+const MARGIN = 28
+
+interface Point {
+  readonly x: number
+  readonly y: number
+}
+
+/** Each node stands in the column of the first call that reached it, and no higher than its caller. */
+function layOut({ nodes, edges }: CallChain): Map<string, Point> {
+  const places = new Map([[nodes[0]?.id ?? '', { x: MARGIN, y: MARGIN }]])
+  const nextFree = new Map<number, number>()
+  for (const { from, to } of edges.toSorted((a, b) => a.depth - b.depth)) {
+    const caller = places.get(from)
+    if (!caller || places.has(to)) continue
+    const x = caller.x + PITCH.x
+    const y = Math.max(caller.y, nextFree.get(x) ?? 0)
+    nextFree.set(x, y + PITCH.y)
+    places.set(to, { x, y })
+  }
+  return places
+}
+
+function shorten(text: string, length: number): string {
+  return text.length > length ? `${text.slice(0, length - 1)}…` : text
+}
+
+/** All the calls between two nodes are one line, whose signal shows the worst outcome. */
+function Line({ from, to, calls }: { from: Point; to: Point; calls: CallChain['edges'] }): ReactNode {
+  const [x1, y1, x2, y2] = [from.x + BOX.width, from.y + BOX.height / 2, to.x, to.y + BOX.height / 2]
+  const worst = calls.find(({ outcome }) => outcome !== 'ok') ?? calls[0]
+  const below = Math.max(from.y, to.y) + BOX.height + 12
+  const route = x2 > x1 ? `C${x1 + 36} ${y1} ${x1 + 12} ${y2} ${x1 + 48} ${y2}` : `h14V${below}H${x2 - 48}V${y2}`
+  return (
+    <g className={aspectOf(worst?.outcome ?? '')}>
+      <path d={`M${x1} ${y1}${route}H${x2 - 1}m-7 -4l7 4l-7 4`} />
+      <circle cx={x2 - 34} cy={y2} r="5" />
+      <text x={x2 - 34} y={y2 - 11} textAnchor="middle" className="minor">
+        {calls.length > 1 ? `×${calls.length}` : worst && took(worst)}
+      </text>
+    </g>
+  )
+}
+
+function Graph({ chain }: { chain: CallChain }): ReactNode {
+  const places = layOut(chain)
+  const lines = new Map<string, CallChain['edges']>()
+  for (const edge of chain.edges)
+    lines.set(`${edge.from} ${edge.to}`, [...(lines.get(`${edge.from} ${edge.to}`) ?? []), edge])
+  const width = Math.max(...[...places.values()].map(({ x }) => x)) + BOX.width + MARGIN
+  const height = Math.max(...[...places.values()].map(({ y }) => y)) + BOX.height + MARGIN
+  return (
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: a wide graph scrolls, and a keyboard must be able to do that
+    <div className="graph" tabIndex={0}>
+      <svg
+        width={width}
+        height={height}
+        role="img"
+        aria-label="The chain as a graph. The table below lists the same calls."
+      >
+        {[...lines].map(([key, calls]) => {
+          const [from, to] = [places.get(calls[0]?.from ?? ''), places.get(calls[0]?.to ?? '')]
+          return from && to && <Line key={key} from={from} to={to} calls={calls} />
+        })}
+        {chain.nodes.map((node) => {
+          const { x = 0, y = 0 } = places.get(node.id) ?? {}
+          const isSession = 'agent' in node
+          return (
+            <g key={node.id} transform={`translate(${x} ${y})`}>
+              <title>{node.id}</title>
+              <rect {...BOX} rx={isSession ? 4 : BOX.height / 2} />
+              <text x="18" y="21">
+                {shorten(isSession ? node.agent : shortIds(node.id), 19)}
+              </text>
+              <text x="18" y="37" className="minor">
+                {isSession ? `session ${node.id.slice(0, 12)}` : 'caller'}
+              </text>
+            </g>
+          )
+        })}
+      </svg>
+    </div>
+  )
+}
+
+export function Chain({ id }: { id: string }): ReactNode {
+  const read = useRead<CallChain>(path`v1/calls/${id}`)
+  return (
+    <Page title="Call chain" note="Each box is a hosted session, and each acts for the user who began the chain.">
+      <Loaded read={read}>
+        {(chain) => (
+          <div className="stack">
+            <Panel title="Route">
+              <Graph chain={chain} />
+            </Panel>
+            <Panel title="Calls" note={number(chain.edges.length)}>
+              <Table
+                rows={chain.edges}
+                keyOf={(edge) => edge.id}
+                columns={[
+                  { head: 'Time', cell: ({ startedAt }) => <Time at={startedAt} /> },
+                  {
+                    head: 'From',
+                    cell: ({ parent, user }) => (
+                      <span className="handle">
+                        {chain.edges.find((edge) => edge.id === parent)?.agent ?? shortIds(user)}
+                      </span>
+                    ),
+                  },
+                  { head: 'To', cell: ({ agent }) => <span className="handle">{agent}</span> },
+                  { head: 'Session', cell: ({ session }) => <Hash>{session}</Hash> },
+                  { head: 'Context', fit: 'wide', cell: ({ context }) => context },
+                  { head: 'Task', cell: ({ taskId }) => taskId && <Hash>{taskId}</Hash> },
+                  { head: 'Took', cell: took },
+                  { head: 'Outcome', cell: ({ outcome }) => <Outcome outcome={outcome} /> },
+                ]}
+              />
+            </Panel>
+          </div>
+        )}
+      </Loaded>
+    </Page>
+  )
+}

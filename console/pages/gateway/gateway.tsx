@@ -1,0 +1,185 @@
+import type { ReactNode } from 'react'
+import { SECOND } from '../../../src/core/limits.js'
+import { path, post, withQuery } from '../../lib/api.js'
+import { useRead } from '../../lib/live.js'
+import { Link, useAddress } from '../../lib/router.js'
+import type { Agents, Calls, HostedSessions } from '../../lib/types.js'
+import { useStatus } from '../../lib/viewer.js'
+import { counted, number, shortIds } from '../../lib/words.js'
+import { Action } from '../../ui/controls.js'
+import { Empty, Loaded, Page, Pager, Panel, Table } from '../../ui/layout.js'
+import { Hash, Lamp, Time } from '../../ui/marks.js'
+import { Outcome, took } from './outcome.js'
+
+/** Each look at their health fetches the agents' cards. */
+const HEALTH_EVERY = 20 * SECOND
+const HEALTH = { up: 'clear', down: 'danger', idle: 'dark' } as const
+const EXAMPLE = 'agents:\n  - { name: echo, url: "http://127.0.0.1:9000" }'
+
+function AgentPanel(): ReactNode {
+  const read = useRead<Agents>('v1/agents', HEALTH_EVERY)
+  return (
+    <Panel title="Agents" note={read.data && number(read.data.agents.length)}>
+      <Loaded read={read}>
+        {({ agents }) => (
+          <Table
+            rows={agents}
+            keyOf={({ name }) => name}
+            empty={
+              <Empty command={EXAMPLE}>
+                No A2A agent is registered. Add one to signalbox.yaml, and it is served at once.
+              </Empty>
+            }
+            columns={[
+              {
+                head: 'Agent',
+                cell: ({ name }) => (
+                  <Link className="handle" to={withQuery('gateway', { agent: name })}>
+                    {name}
+                  </Link>
+                ),
+              },
+              { head: 'Health', cell: ({ health }) => <Lamp aspect={HEALTH[health.state]}>{health.state}</Lamp> },
+              {
+                head: 'Runs as',
+                cell: ({ kind, processes }) =>
+                  kind === 'url' ? 'one shared upstream' : counted(processes, 'process', 'processes'),
+              },
+              {
+                head: 'Access',
+                cell: (agent) => `${agent.public ? 'public' : 'by token'}${agent.conduct ? ', declares conduct' : ''}`,
+              },
+              {
+                head: 'Address',
+                fit: 'wide',
+                cell: ({ url, health }) => (
+                  <>
+                    <code>{url}</code>
+                    {health.message && <p className="muted">{[health.message, health.cause].join(' ')}</p>}
+                  </>
+                ),
+              },
+            ]}
+          />
+        )}
+      </Loaded>
+    </Panel>
+  )
+}
+
+function CallPanel(): ReactNode {
+  const { agent, calls: after } = useAddress().query
+  const read = useRead<Calls>(withQuery('v1/calls', { agent, after }))
+  return (
+    <Panel title="Call chains" note="newest first">
+      <Loaded read={read}>
+        {({ calls, cursor }) => (
+          <>
+            <Table
+              rows={calls}
+              keyOf={({ id }) => id}
+              empty={
+                <Empty command="signalbox probe --help">
+                  No call has come through. The probe sends some, and checks that users are kept apart.
+                </Empty>
+              }
+              columns={[
+                { head: 'Time', cell: ({ startedAt }) => <Time at={startedAt} /> },
+                {
+                  head: 'Chain',
+                  fit: 'wide',
+                  cell: (call) => (
+                    <Link className="row-link" to={path`gateway/${call.id}`}>
+                      <span className="handle">{shortIds(call.user)}</span> <span className="muted">→</span>{' '}
+                      <span className="handle">{call.agent}</span>{' '}
+                      {Boolean(call.hops) && (
+                        <span className="muted">and {counted(call.hops ?? 0, 'onward call')}</span>
+                      )}
+                    </Link>
+                  ),
+                },
+                { head: 'Took', cell: took },
+                { head: 'Outcome', cell: ({ outcome }) => <Outcome outcome={outcome} /> },
+              ]}
+            />
+            <Pager by="calls" next={cursor} />
+          </>
+        )}
+      </Loaded>
+    </Panel>
+  )
+}
+
+function HostedPanel(): ReactNode {
+  const { isAdmin } = useStatus()
+  const { agent, sessions: after } = useAddress().query
+  const read = useRead<HostedSessions>(withQuery('v1/hosted-sessions', { agent, after }))
+  return (
+    <Panel title="Hosted sessions" note="one for each user and context">
+      <Loaded read={read}>
+        {({ sessions, cursor }) => (
+          <>
+            <Table
+              rows={sessions}
+              keyOf={({ id }) => id}
+              empty={<Empty>A user's first call in a context opens one.</Empty>}
+              columns={[
+                { head: 'Session', cell: ({ id }) => <Hash>{id}</Hash> },
+                { head: 'Agent', cell: (session) => <span className="handle">{session.agent}</span> },
+                {
+                  head: 'User',
+                  cell: ({ user }) => (
+                    <span className="handle clip" title={user}>
+                      {shortIds(user)}
+                    </span>
+                  ),
+                },
+                {
+                  head: 'Context',
+                  fit: 'wide',
+                  cell: ({ context }) => (
+                    <span className="content" title={context}>
+                      {shortIds(context)}
+                    </span>
+                  ),
+                },
+                { head: 'Used', cell: ({ usedAt }) => <Time at={usedAt} relative /> },
+                {
+                  head: 'Process',
+                  fit: 'end',
+                  cell: ({ id, process }) =>
+                    process && (
+                      <span className="tools">
+                        <Lamp aspect="clear">running</Lamp>
+                        {isAdmin && <Action run={() => post(path`v1/hosted-sessions/${id}/stop`)}>Stop</Action>}
+                      </span>
+                    ),
+                },
+              ]}
+            />
+            <Pager by="sessions" next={cursor} />
+          </>
+        )}
+      </Loaded>
+    </Panel>
+  )
+}
+
+export function Gateway(): ReactNode {
+  const { agent } = useAddress().query
+  return (
+    <Page
+      title="Gateway"
+      note="The A2A agents that this box serves."
+      tools={agent && <Link to="gateway">Showing {agent}. Show all</Link>}
+    >
+      <div className="stack">
+        <AgentPanel />
+        <div className="columns even">
+          <CallPanel />
+          <HostedPanel />
+        </div>
+      </div>
+    </Page>
+  )
+}

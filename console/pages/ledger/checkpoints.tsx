@@ -1,0 +1,123 @@
+import type { ReactNode } from 'react'
+import { SECOND } from '../../../src/core/limits.js'
+import { refuse } from '../../../src/core/refusal.js'
+import type { Anchor } from '../../../src/ledger/anchor/anchors.js'
+import type { SignedTree } from '../../../src/ledger/prover.js'
+import { path, post, remove, withQuery } from '../../lib/api.js'
+import { useRead } from '../../lib/live.js'
+import type { Anchors, Witnessed } from '../../lib/types.js'
+import { useStatus } from '../../lib/viewer.js'
+import { counted } from '../../lib/words.js'
+import { Action } from '../../ui/controls.js'
+import { Empty, Facts, Loaded, Panel } from '../../ui/layout.js'
+import { Download, Lamp, Time } from '../../ui/marks.js'
+
+/** Each look has the box sign its log anew. */
+const SIGN_EVERY = 15 * SECOND
+
+export function CheckpointPanel({ log }: { log?: string }): ReactNode {
+  const read = useRead<SignedTree>(withQuery('v1/ledger/checkpoint', { log }), SIGN_EVERY)
+  return (
+    <Panel title="Checkpoint" note={read.data && `of ${counted(read.data.size, 'record')}`}>
+      <Loaded read={read}>
+        {({ root, checkpoint, key, size }) => (
+          <>
+            <Facts facts={{ Root: <code>{root}</code>, Key: <code>{key}</code> }} />
+            <p className="prose muted">
+              Keep the{' '}
+              <Download name={`${size}.checkpoint`} text={checkpoint}>
+                checkpoint
+              </Download>{' '}
+              and the{' '}
+              <Download name="ledger.vkey" text={`${key}\n`}>
+                key
+              </Download>{' '}
+              where this box cannot reach them. They expose a later rewrite.
+            </p>
+          </>
+        )}
+      </Loaded>
+    </Panel>
+  )
+}
+
+function Standing({ anchor }: { anchor: Anchor }): ReactNode {
+  if (anchor.state === 'pending') return <Lamp aspect="dark">pending</Lamp>
+  if (anchor.state === 'anchored') return <Lamp aspect="clear">in block {anchor.height}</Lamp>
+  if (anchor.state === 'unchecked') return <Lamp aspect="caution">claims block {anchor.height}, unchecked</Lamp>
+  return <Lamp aspect="danger">not in block {anchor.height}</Lamp>
+}
+
+export function AnchorPanel({ log }: { log?: string }): ReactNode {
+  const { isAdmin } = useStatus()
+  const read = useRead<Anchors>(withQuery('v1/ledger/anchors', { log }))
+  async function anchorNow(): Promise<void> {
+    const { failures } = await post<Anchors>('v1/ledger/anchors', { log })
+    if (failures.length > 0) refuse('unavailable', 'Anchoring failed in part.', failures.join(' '))
+  }
+  return (
+    <Panel
+      title="Anchors"
+      tools={
+        isAdmin && (
+          <Action run={anchorNow} confirm="Send its hash to the calendars">
+            Anchor now
+          </Action>
+        )
+      }
+    >
+      <Loaded read={read}>
+        {({ anchors }) =>
+          anchors.length === 0 ? (
+            <Empty command="signalbox ledger anchor">No checkpoint has been stamped to Bitcoin.</Empty>
+          ) : (
+            <ul className="rows spread">
+              {anchors.map((anchor) => (
+                <li key={anchor.size}>
+                  <span>
+                    <Download name={`${anchor.size}.checkpoint`} text={anchor.checkpoint}>
+                      {counted(anchor.size, 'record')}
+                    </Download>{' '}
+                    <a
+                      download={`${anchor.size}.checkpoint.ots`}
+                      href={`data:application/octet-stream;base64,${anchor.proof}`}
+                    >
+                      .ots
+                    </a>
+                  </span>
+                  <Time at={anchor.stampedAt} />
+                  <Standing anchor={anchor} />
+                </li>
+              ))}
+            </ul>
+          )
+        }
+      </Loaded>
+    </Panel>
+  )
+}
+
+export function WitnessPanel(): ReactNode {
+  const { isAdmin } = useStatus()
+  const witnessed = useRead<Witnessed>('v1/ledger/witnessed').data?.witnessed ?? []
+  if (witnessed.length === 0) return null
+  return (
+    <Panel title="Other boxes' checkpoints">
+      <ul className="rows spread">
+        {witnessed.map(({ peer, name, size, alarm }) => (
+          <li key={peer}>
+            <span>{name}</span>
+            <span className="muted">{counted(size, 'record')}</span>
+            <Lamp aspect={alarm ? 'danger' : 'clear'}>{alarm ? 'alarm' : 'consistent'}</Lamp>
+            {alarm && <p className="problem">{alarm}</p>}
+            {alarm && isAdmin && (
+              <Action run={() => remove(path`v1/ledger/witnessed/${peer}`)} confirm="Forget, and trust its next">
+                Forget
+              </Action>
+            )}
+          </li>
+        ))}
+      </ul>
+    </Panel>
+  )
+}

@@ -1,0 +1,53 @@
+import { type ReactNode, useState } from 'react'
+import type { Manifest } from '../../../src/ledger/export.js'
+import { boxUrl, post, withQuery } from '../../lib/api.js'
+import { counted } from '../../lib/words.js'
+import { Field, Form, type Values } from '../../ui/controls.js'
+import { Panel } from '../../ui/layout.js'
+import { Command, Download } from '../../ui/marks.js'
+
+/** The same files, under the same names, as `signalbox ledger export` writes. */
+function ExportFiles({ log, manifest }: { log: string; manifest: Manifest }): ReactNode {
+  const { from, to, adapter, policies, checkpoint, key, alarm } = manifest
+  const stem = `${log}-${from}-${to}`
+  const beside = {
+    'adapter.json': JSON.stringify(adapter),
+    'policies.json': JSON.stringify(policies),
+    checkpoint,
+    vkey: `${key}\n`,
+  }
+  const window = from > 0 ? ` --adapter ${stem}.adapter.json` : ''
+  return (
+    <div className="prose">
+      {alarm && <p className="problem">{alarm}</p>}
+      <p className="muted">{counted(to - from, 'record')}. Save these in one folder, then verify them.</p>
+      <ul className="downloads">
+        <li>
+          <a download={`${stem}.jsonl`} href={boxUrl(withQuery('v1/ledger/lines', { log, from, to }))}>
+            {stem}.jsonl
+          </a>
+        </li>
+        {Object.entries(beside).map(([ending, text]) => (
+          <li key={ending}>
+            <Download name={`${stem}.${ending}`} text={text} />
+          </li>
+        ))}
+      </ul>
+      <Command>{`signalbox ledger verify ${stem}.jsonl${window} --checkpoint ${stem}.checkpoint --key ${stem}.vkey`}</Command>
+    </div>
+  )
+}
+
+export function ExportPanel({ log = 'audit' }: { log?: string }): ReactNode {
+  const [manifest, setManifest] = useState<Manifest>()
+  const prepare = async ({ since }: Values): Promise<void> =>
+    setManifest(await post<Manifest>('v1/ledger/exports', { log, since: since || undefined }))
+  return (
+    <Panel title="Export">
+      <Form submit="Prepare export" run={prepare}>
+        <Field label="Since (optional, UTC)" name="since" type="date" />
+      </Form>
+      <div role="status">{manifest && <ExportFiles log={log} manifest={manifest} />}</div>
+    </Panel>
+  )
+}

@@ -1,0 +1,109 @@
+import type { ReactNode } from 'react'
+import { reveal } from '../../../src/core/clean.js'
+import { isObject } from '../../../src/core/json.js'
+import { path, withQuery } from '../../lib/api.js'
+import { useRead } from '../../lib/live.js'
+import { Link, useAddress } from '../../lib/router.js'
+import type { Records } from '../../lib/types.js'
+import { number, shortIds } from '../../lib/words.js'
+import { Columns, Empty, Loaded, Page, Pager, Panel, Table, Tabs } from '../../ui/layout.js'
+import { Lamp, Time } from '../../ui/marks.js'
+import { AnchorPanel, CheckpointPanel, WitnessPanel } from './checkpoints.js'
+import { ExportPanel } from './export.js'
+
+const LOGS = [
+  ['audit', 'Audit log'],
+  ['register', "Register's log"],
+] as const
+
+/** A damaged line is just what someone may have come to see, so it is shown as it is. */
+export function fieldsOf(line: string): Record<string, unknown> {
+  try {
+    const value: unknown = JSON.parse(line)
+    if (isObject(value)) return value
+  } catch {
+    // Falls through to the line itself.
+  }
+  return { class: 'UNREADABLE', detail: { line } }
+}
+
+const GISTS: Readonly<Record<string, string>> = {
+  COVERAGE: 'Opens an epoch, and says what it observes',
+  SEAL: 'Closes the epoch',
+  POLICY: 'The policy changed',
+  LOSS: 'Declares that a record may be missing',
+}
+
+function gistOf(record: Record<string, unknown>): string {
+  const details = Object.entries(isObject(record.detail) ? record.detail : {}).filter(([name]) => name !== 'digest')
+  const short = (value: unknown): string => shortIds(typeof value === 'string' ? value : JSON.stringify(value))
+  return GISTS[String(record.class)] ?? reveal(details.map(([name, value]) => `${name}=${short(value)}`).join('  '))
+}
+
+export function Ledger(): ReactNode {
+  const { log, before } = useAddress().query
+  const read = useRead<Records>(withQuery('v1/ledger/records', { log, before }))
+  const side = Boolean(read.data?.size) && (
+    <>
+      <CheckpointPanel log={log} />
+      <ExportPanel key={log} log={log} />
+      <AnchorPanel log={log} />
+      <WitnessPanel />
+    </>
+  )
+  return (
+    <Page
+      title="Ledger"
+      note="A hash chain of what happened. It holds no message text."
+      tools={<Tabs by="log" label="Log" options={LOGS} />}
+    >
+      <Columns side={side}>
+        <Panel title="Records" note={read.data && number(read.data.size)}>
+          <Loaded read={read}>
+            {({ records }) => (
+              <>
+                <Table
+                  rows={records.map(({ n, line }) => ({ n, record: fieldsOf(line) }))}
+                  keyOf={({ n }) => n}
+                  empty={
+                    <Empty command="signalbox walk URL">
+                      This log is empty. The register's begins with the first walk that is filed.
+                    </Empty>
+                  }
+                  columns={[
+                    {
+                      head: 'No.',
+                      cell: ({ n }) => (
+                        <Link className="handle" to={withQuery(path`ledger/${n}`, { log })}>
+                          {n}
+                        </Link>
+                      ),
+                    },
+                    { head: 'Time', cell: ({ record }) => <Time at={Date.parse(String(record.ts))} /> },
+                    { head: 'Kind', cell: ({ record }) => String(record.kind ?? record.class) },
+                    {
+                      head: 'Actor',
+                      cell: ({ record }) => <span className="muted clip">{shortIds(String(record.actor ?? ''))}</span>,
+                    },
+                    {
+                      head: 'Detail',
+                      fit: 'wide',
+                      cell: ({ record }) => <span className="content gist">{gistOf(record)}</span>,
+                    },
+                    {
+                      head: 'Outcome',
+                      fit: 'end',
+                      cell: ({ record: { outcome = 'ok' } }) =>
+                        outcome !== 'ok' && <Lamp aspect="caution">{String(outcome).replaceAll('_', ' ')}</Lamp>,
+                    },
+                  ]}
+                />
+                <Pager by="before" next={records.at(-1)?.n} />
+              </>
+            )}
+          </Loaded>
+        </Panel>
+      </Columns>
+    </Page>
+  )
+}

@@ -1,0 +1,65 @@
+import type { ReactNode } from 'react'
+import type { Terms } from '../../../src/conduct/declaration.js'
+import type { State } from '../../../src/conduct/register-reading.js'
+import { boxUrl } from '../../lib/api.js'
+import { Panel } from '../../ui/layout.js'
+import { type Aspect, Command, Lamp } from '../../ui/marks.js'
+
+/** None is red, since no state says that an agent is bad. */
+const ASPECTS: Record<State, Aspect> = {
+  verified: 'clear',
+  pending: 'caution',
+  held: 'caution',
+  watched: 'dark',
+  absent: 'dark',
+}
+
+export function StateLamp({ state }: { state: State }): ReactNode {
+  return <Lamp aspect={ASPECTS[state]}>{state}</Lamp>
+}
+
+export function payer(terms: Terms | null): string {
+  if (!terms) return 'not known'
+  const { paid_by, referral_fee, listing_fee, success_fee_pct } = terms
+  const fees = [
+    referral_fee && 'referral fee',
+    listing_fee && 'listing fee',
+    success_fee_pct && `${success_fee_pct}% success fee`,
+  ]
+  return [paid_by ?? 'not stated', ...fees].filter(Boolean).join(', ')
+}
+
+/** The commands name no agent: its URL is a stranger's text, and has no place in something that is pasted into a shell. */
+export function HowToFile(): ReactNode {
+  return (
+    <Panel title="File a walk">
+      <div className="prose">
+        <p className="muted">Anyone can. A walk reads an agent's card, calls it once, and saves what it saw.</p>
+        <Command>signalbox walk AGENT_URL --name YOU --out walk.json</Command>
+        <p className="muted">
+          Filing makes the record public. Sign it with --key-url to count as an independent witness.
+        </p>
+        <Command>{`signalbox walk file walk.json --intake ${boxUrl('witness')}`}</Command>
+        <p className="muted">
+          Every monthly record can be rebuilt from the{' '}
+          <a href={boxUrl('ledger/export.jsonl')} download>
+            public log
+          </a>
+          .
+        </p>
+      </div>
+    </Panel>
+  )
+}
+
+export function Limits({ limits }: { limits: readonly string[] }): ReactNode {
+  return (
+    <Panel title="This does not establish">
+      <ul className="prose bullets muted">
+        {limits.map((limit) => (
+          <li key={limit}>{limit}</li>
+        ))}
+      </ul>
+    </Panel>
+  )
+}

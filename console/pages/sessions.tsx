@@ -1,0 +1,46 @@
+import type { ReactNode } from 'react'
+import type { Peer, Peers } from '../../src/client/replies.js'
+import { useRead } from '../lib/live.js'
+import { navigate, useAddress } from '../lib/router.js'
+import { number } from '../lib/words.js'
+import { Field } from '../ui/controls.js'
+import { Empty, Loaded, Page, Panel } from '../ui/layout.js'
+import { NO_SESSIONS, SessionTable } from '../ui/session-table.js'
+
+const MOST_ROWS = 300
+
+function matches({ agent, host, work }: Peer, words: readonly string[]): boolean {
+  const text = [agent.handle, agent.id, host, work.repo, work.branch, work.pr, work.card, work.files]
+    .join(' ')
+    .toLowerCase()
+  return words.every((word) => text.includes(word))
+}
+
+export function Sessions(): ReactNode {
+  const address = useAddress()
+  const { find = '' } = address.query
+  const read = useRead<Peers>('v1/peers')
+  const words = find.toLowerCase().split(/\s+/)
+  const found = read.data?.peers.filter((peer) => matches(peer, words)) ?? []
+  return (
+    <Page title="Sessions" note="Each one opens its transcript. A session that has ended is reached from its traffic.">
+      <Panel title="Live" note={number(found.length)}>
+        <div className="filters">
+          <Field
+            label="Find"
+            type="search"
+            placeholder="Handle, host, repository, branch or file"
+            value={find}
+            onChange={({ target }) => navigate(address.with({ find: target.value }), { replace: true })}
+          />
+        </div>
+        <Loaded read={read}>
+          {({ peers }) => {
+            if (found.length > 0) return <SessionTable peers={found} most={MOST_ROWS} />
+            return peers.length > 0 ? <Empty>No live session matches.</Empty> : NO_SESSIONS
+          }}
+        </Loaded>
+      </Panel>
+    </Page>
+  )
+}

@@ -1,0 +1,131 @@
+import { type ReactNode, useState } from 'react'
+import { path, post, remove } from '../../lib/api.js'
+import { useRead } from '../../lib/live.js'
+import type { Hosts, NewToken, Tokens } from '../../lib/types.js'
+import { useStatus } from '../../lib/viewer.js'
+import { Action, Choice, Field, Form } from '../../ui/controls.js'
+import { HostLamp } from '../../ui/hosts.js'
+import { Empty, Facts, Loaded, Panel, Table } from '../../ui/layout.js'
+import { Command, Time } from '../../ui/marks.js'
+
+const ROLES: Record<NewToken['role'], string> = {
+  viewer: 'Reads everything, and changes nothing.',
+  member: 'Also starts sessions and writes to agents.',
+  admin: 'Also runs the blackout, hosts, tokens and held mail.',
+  owner: 'Also makes and revokes owners.',
+  agent: 'An A2A agent that calls others through the gateway.',
+}
+
+function ShownOnce({ words, secret }: { words: string; secret?: string }): ReactNode {
+  return (
+    <div role="status">
+      {secret && (
+        <div className="prose">
+          <p>{words} It is shown only now.</p>
+          <Command>{secret}</Command>
+        </div>
+      )}
+    </div>
+  )
+}
+
+export function HostSettings(): ReactNode {
+  const { isAdmin, hub } = useStatus()
+  const read = useRead<Hosts>('v1/hosts')
+  const [invited, setInvited] = useState<{ name: string; command: string }>()
+  const empty = hub ? (
+    <Empty>This box has joined the hub at {hub.url}, where hosts are managed.</Empty>
+  ) : (
+    <Empty command="signalbox host add NAME">No other machine has joined.</Empty>
+  )
+  return (
+    <Panel title="Hosts">
+      <Loaded read={read}>
+        {({ hosts }) => (
+          <Table
+            rows={hosts.filter(({ state }) => state !== 'revoked')}
+            keyOf={({ hostId }) => hostId}
+            empty={empty}
+            columns={[
+              {
+                head: 'Host',
+                fit: 'wide',
+                cell: ({ name, hostId }) => (
+                  <>
+                    {name} <code className="muted">{hostId}</code>
+                  </>
+                ),
+              },
+              { head: 'State', cell: ({ state }) => <HostLamp state={state} /> },
+              { head: 'Seen', cell: ({ seenAt }) => seenAt && <Time at={seenAt} relative /> },
+              isAdmin && {
+                head: 'Actions',
+                fit: 'end',
+                cell: ({ hostId }) => (
+                  <Action run={() => remove(path`v1/hosts/${hostId}`)} confirm="Revoke for good">
+                    Revoke
+                  </Action>
+                ),
+              },
+            ]}
+          />
+        )}
+      </Loaded>
+      {isAdmin && !hub && (
+        <Form
+          submit="Add host"
+          run={async (values) => setInvited(await post<NonNullable<typeof invited>>('v1/hosts', values))}
+        >
+          <Field label="Host name" name="name" required />
+        </Form>
+      )}
+      <ShownOnce words={`Run this on ${invited?.name}.`} secret={invited?.command} />
+    </Panel>
+  )
+}
+
+export function TokenSettings(): ReactNode {
+  const { you } = useStatus()
+  const read = useRead<Tokens>('v1/tokens')
+  const [made, setMade] = useState<NewToken>()
+  const mayManage = (role: string): boolean => role !== 'owner' || you.role === 'owner'
+  return (
+    <Panel title="Tokens and roles">
+      <Loaded read={read}>
+        {({ tokens }) => (
+          <Table
+            rows={tokens.filter(({ revokedAt }) => revokedAt === null)}
+            keyOf={({ id }) => id}
+            columns={[
+              { head: 'Name', fit: 'wide', cell: ({ name }) => name },
+              { head: 'Role', cell: ({ role }) => role },
+              { head: 'Made', cell: ({ createdAt }) => <Time at={createdAt} /> },
+              {
+                head: 'Actions',
+                fit: 'end',
+                cell: ({ id, role }) =>
+                  mayManage(role) && (
+                    <Action run={() => remove(path`v1/tokens/${id}`)} confirm="Revoke for good">
+                      Revoke
+                    </Action>
+                  ),
+              },
+            ]}
+          />
+        )}
+      </Loaded>
+      <Form submit="Make token" run={async (values) => setMade(await post<NewToken>('v1/tokens', values))}>
+        <Field label="User or agent" name="name" required />
+        <Choice
+          label="Role"
+          name="role"
+          options={Object.keys(ROLES)
+            .filter(mayManage)
+            .map((role) => [role, role])}
+        />
+      </Form>
+      <ShownOnce words={`This is the token of ${made?.name}.`} secret={made?.token} />
+      <Facts facts={ROLES} />
+    </Panel>
+  )
+}

@@ -1,0 +1,105 @@
+import type { ReactNode } from 'react'
+import type { Peers } from '../../../src/client/replies.js'
+import { MINUTE } from '../../../src/core/limits.js'
+import type { Party } from '../../../src/core/policy.js'
+import { withQuery } from '../../lib/api.js'
+import { useRead } from '../../lib/live.js'
+import { navigate, useAddress } from '../../lib/router.js'
+import type { PolicyInForce, PolicyTest } from '../../lib/types.js'
+import { Field, Form, Suggestions } from '../../ui/controls.js'
+import { Empty, Facts, Loaded, Panel, Table } from '../../ui/layout.js'
+import { Files, Hash, Lamp } from '../../ui/marks.js'
+
+const EXAMPLE = 'policy:\n  rules:\n    - { from: "be-*", to: "fe-*", effect: deny }'
+
+function Effect({ effect }: { effect: 'allow' | 'deny' }): ReactNode {
+  return <Lamp aspect={effect === 'allow' ? 'clear' : 'danger'}>{effect}</Lamp>
+}
+
+function Selectors({ written }: { written: string | readonly string[] }): ReactNode {
+  return <Files files={[written].flat()} most={Number.POSITIVE_INFINITY} />
+}
+
+function describe({ type, name, user, host }: Party): string {
+  const actsFor = type === 'person' ? '' : user ? `, for ${user}` : ', for no known user'
+  return `${name} (${type}${actsFor}, on ${host ?? 'no known host'})`
+}
+
+function Verdict({ from, to, verdict, rule, refusal }: PolicyTest): ReactNode {
+  const because =
+    refusal?.message ?? (rule === undefined ? 'No rule matches, so the default holds.' : `Rule ${rule + 1} allows it.`)
+  return (
+    <Facts
+      facts={{
+        Verdict: <Effect effect={verdict} />,
+        Because: because,
+        Instead: refusal?.remediate,
+        From: describe(from),
+        To: describe(to),
+      }}
+    />
+  )
+}
+
+export function PolicyTester(): ReactNode {
+  const { from, to } = useAddress().query
+  const read = useRead<PolicyTest>(from && to ? withQuery('v1/policy/test', { from, to }) : undefined)
+  const { peers = [], agents = [] } = useRead<Peers>('v1/peers', MINUTE).data ?? {}
+  const hint = 'Handle, profile or user:NAME'
+  return (
+    <Panel title="May A reach B?">
+      <Form submit="Test" run={async (values) => navigate(withQuery('settings', values))}>
+        <Field label="From" name="from" list="parties" defaultValue={from} placeholder={hint} required />
+        <Field label="To" name="to" list="parties" defaultValue={to} placeholder={hint} required />
+      </Form>
+      <Suggestions id="parties" values={[...agents, ...peers.map(({ agent }) => agent)].map(({ handle }) => handle)} />
+      <div role="status">{from && to && <Loaded read={read}>{(test) => <Verdict {...test} />}</Loaded>}</div>
+    </Panel>
+  )
+}
+
+export function PolicyPanel(): ReactNode {
+  const read = useRead<PolicyInForce>('v1/policy')
+  return (
+    <Panel title="Policy in force" note={read.data && <Hash>{read.data.digest}</Hash>}>
+      <Loaded read={read}>
+        {({ teams, policy }) => (
+          <>
+            <Table
+              rows={policy.rules.map((rule, index) => ({ ...rule, place: index + 1 }))}
+              keyOf={({ place }) => place}
+              empty={
+                <Empty command={EXAMPLE}>
+                  There are no rules. Write some in signalbox.yaml, and they are in force when you save.
+                </Empty>
+              }
+              columns={[
+                { head: 'Rule', cell: ({ place }) => place },
+                { head: 'From', cell: ({ from }) => <Selectors written={from} /> },
+                { head: 'To', cell: ({ to }) => <Selectors written={to} /> },
+                { head: 'Effect', cell: ({ effect }) => <Effect effect={effect} /> },
+                { head: 'Hint', fit: 'wide', cell: ({ hint }) => hint && <span className="muted">{hint}</span> },
+              ]}
+            />
+            <Facts
+              facts={{
+                Otherwise: <Effect effect={policy.default} />,
+                Protected: policy.protected.length > 0 && <Selectors written={policy.protected} />,
+                ...Object.fromEntries(
+                  Object.entries(teams).map(([name, members]) => [
+                    `team:${name}`,
+                    <Selectors key={name} written={members} />,
+                  ]),
+                ),
+              }}
+            />
+            <p className="prose muted">
+              The first rule that matches decides. Rules on users and hosts are boundaries. Rules on profiles are guard
+              rails, since a profile is a claim.
+            </p>
+          </>
+        )}
+      </Loaded>
+    </Panel>
+  )
+}

@@ -1,0 +1,108 @@
+import { type KeyboardEvent, type ReactNode, useRef } from 'react'
+import type { Message } from '../../../src/core/message.js'
+import { toHex } from '../../../src/ledger/proof/formats.js'
+import { path, post, withQuery } from '../../lib/api.js'
+import { useRead } from '../../lib/live.js'
+import { Link } from '../../lib/router.js'
+import type { OpenedMessage } from '../../lib/types.js'
+import { useStatus } from '../../lib/viewer.js'
+import { number } from '../../lib/words.js'
+import { Choice, Form, type Values } from '../../ui/controls.js'
+import { Columns, Facts, Loaded, Page, Panel } from '../../ui/layout.js'
+import { Time } from '../../ui/marks.js'
+import { Content, DeliveryLamp, Ends, Kind } from '../../ui/message.js'
+
+function sendOnControlEnter(event: KeyboardEvent<HTMLTextAreaElement>): void {
+  if (event.key === 'Enter' && (event.ctrlKey || event.metaKey)) event.currentTarget.form?.requestSubmit()
+}
+
+function Answer({ message, thread }: OpenedMessage): ReactNode {
+  const { you } = useStatus()
+  const last = useRef<{ content: string; body: object }>(undefined)
+  const said = [message, ...thread].filter(({ kind }) => kind !== 'notice' && kind !== 'receipt')
+  const ends = new Map(
+    said.flatMap(({ agent, to, toHandle }) => [
+      [agent.id, agent.handle] as const,
+      ...(to ? [[to, toHandle ?? to] as const] : []),
+    ]),
+  )
+  ends.delete(`user:${you.name}`)
+  if (ends.size === 0) return null
+
+  async function send({ to, text }: Values): Promise<void> {
+    const content = `${to}\n${text}`
+    // A second try after a lost answer is the same message, so the box stores it once.
+    if (last.current?.content !== content) {
+      const replyTo = (said.findLast(({ agent }) => agent.id === to) ?? said.at(-1))?.messageId
+      last.current = { content, body: { to, text, replyTo, id: toHex(crypto.getRandomValues(new Uint8Array(16))) } }
+    }
+    await post('v1/dm', last.current.body)
+    last.current = undefined
+  }
+
+  return (
+    <Panel title="Answer" note={`as user:${you.name}`}>
+      <Form submit="Send" run={send}>
+        <label className="field whole">
+          <span>Message</span>
+          <textarea name="text" rows={3} required onKeyDown={sendOnControlEnter} />
+        </label>
+        <Choice label="To" name="to" options={[...ends]} />
+      </Form>
+    </Panel>
+  )
+}
+
+function Details({ message: { messageId, contextId, agent, work } }: { message: Message }): ReactNode {
+  return (
+    <Panel title="Selected message">
+      <Facts
+        facts={{
+          Id: <code>{messageId}</code>,
+          Thread: <code>{contextId}</code>,
+          Sender: <code>{agent.id}</code>,
+          Repository: work?.repo && <Link to={withQuery('traffic', { repo: work.repo })}>{work.repo}</Link>,
+          Branch: work?.branch,
+          'Pull request': work?.pr,
+          Card: work?.card,
+          Ledger: <Link to={withQuery(path`ledger/${messageId}`, { of: 'message' })}>Record and proof</Link>,
+        }}
+      />
+    </Panel>
+  )
+}
+
+export function Thread({ messageId }: { messageId: string }): ReactNode {
+  const { maySend } = useStatus()
+  const read = useRead<OpenedMessage>(path`v1/messages/${messageId}`)
+  return (
+    <Page title="Thread">
+      <Loaded read={read}>
+        {({ message, thread }) => (
+          <Columns side={<Details message={message} />}>
+            <Panel title="Messages" note={number(thread.length)}>
+              <ol className="line">
+                {thread.map((item) => (
+                  <li key={item.messageId} aria-current={item.messageId === messageId}>
+                    <div className="stop-head">
+                      <Ends message={item} />
+                      <Kind message={item} />
+                      <span className="tools">
+                        <DeliveryLamp message={item} />
+                        <Link to={path`traffic/${item.messageId}`}>
+                          <Time at={item.ts} />
+                        </Link>
+                      </span>
+                    </div>
+                    <Content message={item} whole />
+                  </li>
+                ))}
+              </ol>
+            </Panel>
+            {maySend && <Answer message={message} thread={thread} />}
+          </Columns>
+        )}
+      </Loaded>
+    </Page>
+  )
+}

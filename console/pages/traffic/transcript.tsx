@@ -1,0 +1,113 @@
+import type { ReactNode } from 'react'
+import type { Peers } from '../../../src/client/replies.js'
+import { LIMITS, SECOND } from '../../../src/core/limits.js'
+import type { MessageKind } from '../../../src/core/message.js'
+import { path, withQuery } from '../../lib/api.js'
+import { useRead } from '../../lib/live.js'
+import { Link, useAddress } from '../../lib/router.js'
+import type { Timeline } from '../../lib/types.js'
+import { usePreference, useStatus } from '../../lib/viewer.js'
+import { counted } from '../../lib/words.js'
+import { Columns, Empty, Facts, Loaded, Page, Pager, Panel } from '../../ui/layout.js'
+import { Files, Handle, Lamp, Time } from '../../ui/marks.js'
+import { DeliveryLamp, Kind, ThreadLink } from '../../ui/message.js'
+
+/** What passes from agent to agent. The other rows are the session's own work, and what its box told it. */
+const A2A: readonly MessageKind[] = ['message', 'reply', 'ack']
+
+type HostOf = (agent: Timeline['agent']) => string
+
+function Stop({ message, hostOf }: { message: Timeline['messages'][number]; hostOf: HostOf }): ReactNode {
+  const { kind, direction, peer, ts } = message
+  return (
+    <li className={A2A.includes(kind) ? 'a2a' : 'own'}>
+      <div className="stop-head">
+        <Kind message={message} />
+        {peer && (
+          <span className="ends">
+            <span className="muted">{direction === 'out' ? 'to' : 'from'}</span> <Handle {...peer} />{' '}
+            <span className="muted">{hostOf(peer)}</span>
+          </span>
+        )}
+        {!peer && <ThreadLink message={message} />}
+        <span className="tools">
+          <DeliveryLamp message={message} />
+          <Time at={ts} />
+        </span>
+      </div>
+      {peer && <ThreadLink message={message} />}
+    </li>
+  )
+}
+
+export function Transcript({ id }: { id: string }): ReactNode {
+  const { you } = useStatus()
+  const { before } = useAddress().query
+  const [a2a, setA2a] = usePreference(`a2a.${you.name}`)
+  const showsA2a = a2a !== 'hidden'
+  const read = useRead<Timeline>(withQuery(path`v1/sessions/${id}/transcript`, { before, order: 'newest' }))
+  const peers = useRead<Peers>('v1/peers', 5 * SECOND).data?.peers ?? []
+  const hostOf: HostOf = ({ hostId }) => peers.find(({ agent }) => agent.hostId === hostId)?.host ?? ''
+  const toggle = (
+    <label className="toggle">
+      <input
+        type="checkbox"
+        checked={showsA2a}
+        onChange={({ target }) => setA2a(target.checked ? 'shown' : 'hidden')}
+      />
+      Show A2A rows
+    </label>
+  )
+
+  function draw({ agent, state, messages, cursor }: Timeline): ReactNode {
+    const rows = messages.filter(({ kind }) => showsA2a || !A2A.includes(kind))
+    const { work, harness, startedAt } = peers.find((peer) => peer.agent.id === agent.id) ?? {}
+    const facts = {
+      State: <Lamp aspect={state === 'live' ? 'clear' : state === 'stale' ? 'danger' : 'dark'}>{state}</Lamp>,
+      Host: hostOf(agent) || agent.hostId,
+      Profile: agent.profile,
+      Harness: harness,
+      Started: startedAt && <Time at={startedAt} />,
+      Repository: work?.repo && <Link to={withQuery('traffic', { repo: work.repo })}>{work.repo}</Link>,
+      Branch: work?.branch,
+      Files: Boolean(work?.files?.length) && <Files files={work?.files} most={LIMITS.files} />,
+      Id: <code>{agent.id}</code>,
+    }
+    return (
+      <Columns
+        side={
+          <Panel title="Session">
+            <Facts facts={facts} />
+          </Panel>
+        }
+      >
+        <Panel
+          title="Timeline"
+          note={showsA2a ? 'newest first' : `${counted(messages.length - rows.length, 'A2A row')} hidden`}
+          tools={toggle}
+        >
+          {messages.length === 0 && (
+            <Empty command="signalbox send HANDLE TEXT">
+              It has neither sent nor received anything. To write to it:
+            </Empty>
+          )}
+          <ol className="line">
+            {rows.map((message) => (
+              <Stop key={message.messageId} message={message} hostOf={hostOf} />
+            ))}
+          </ol>
+          <Pager by="before" next={messages.length === LIMITS.page ? cursor : null} />
+        </Panel>
+      </Columns>
+    )
+  }
+
+  return (
+    <Page
+      title={read.data?.agent.handle ?? 'Transcript'}
+      note="What it announced, sent and was sent. Prompts and diffs are never stored."
+    >
+      <Loaded read={read}>{draw}</Loaded>
+    </Page>
+  )
+}

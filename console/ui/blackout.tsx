@@ -1,0 +1,32 @@
+import type { ReactNode } from 'react'
+import { LIMITS } from '../../src/core/limits.js'
+import { post } from '../lib/api.js'
+import { useStatus } from '../lib/viewer.js'
+import { Field, Form } from './controls.js'
+import { Panel } from './layout.js'
+import { Lamp } from './marks.js'
+
+export function BlackoutPanel(): ReactNode {
+  const { blackout, hub, isAdmin } = useStatus()
+  const { on } = blackout
+  return (
+    <Panel title="Blackout" tools={<Lamp aspect={on ? 'danger' : 'clear'}>{on ? 'On' : 'Off'}</Lamp>}>
+      <p className="prose muted">
+        {on ? 'Messages between hosts are withheld, and will not be sent later.' : 'Stops every message between hosts.'}{' '}
+        Agents on one host still reach each other.{' '}
+        {hub ? 'The switch is on the hub.' : !isAdmin && 'An admin can switch it.'}
+      </p>
+      {isAdmin && !hub && (
+        <Form
+          submit={on ? 'Lift blackout' : 'Start blackout'}
+          tone={on ? 'primary' : 'grave'}
+          run={({ reason }) => post('v1/blackout', { on: !on, reason })}
+        >
+          {!on && (
+            <Field label="Reason" name="reason" maxLength={LIMITS.reasonLength} placeholder="Shown to everyone" />
+          )}
+        </Form>
+      )}
+    </Panel>
+  )
+}

@@ -1,0 +1,128 @@
+import { type ComponentProps, type ReactNode, type SubmitEvent, useState } from 'react'
+import { causeOf, type Refusal, Refused, refusal } from '../../src/core/refusal.js'
+import { refresh } from '../lib/live.js'
+import { Problem } from './layout.js'
+
+interface Attempt {
+  readonly busy: boolean
+  readonly problem: ReactNode
+  /** Says whether the work succeeded. */
+  run(work: () => Promise<unknown>): Promise<boolean>
+}
+
+export function useAttempt(): Attempt {
+  const [state, setState] = useState<{ busy: boolean; refused?: Refusal }>({ busy: false })
+  async function run(work: () => Promise<unknown>): Promise<boolean> {
+    if (state.busy) return false
+    setState({ busy: true })
+    try {
+      await work()
+      setState({ busy: false })
+      return true
+    } catch (thrown) {
+      const refused = thrown instanceof Refused ? thrown.refusal : refusal('internal', causeOf(thrown), '')
+      setState({ busy: false, refused })
+      return false
+    } finally {
+      refresh()
+    }
+  }
+  return { busy: state.busy, problem: state.refused && <Problem refusal={state.refused} />, run }
+}
+
+interface ActionProps {
+  readonly run: () => Promise<unknown>
+  /** For what cannot be undone: the first press only shows these words. */
+  readonly confirm?: string
+  readonly children: string
+}
+
+export function Action({ run, confirm, children }: ActionProps): ReactNode {
+  const attempt = useAttempt()
+  const [armed, setArmed] = useState(false)
+  function press(): void {
+    setArmed(confirm !== undefined && !armed)
+    if (confirm === undefined || armed) void attempt.run(run)
+  }
+  return (
+    <>
+      <button
+        type="button"
+        className={armed ? 'grave' : undefined}
+        aria-disabled={attempt.busy}
+        onClick={press}
+        onBlur={() => setArmed(false)}
+      >
+        {armed ? confirm : children}
+      </button>
+      {attempt.problem}
+    </>
+  )
+}
+
+export type Values = Readonly<Record<string, string>>
+
+interface FormProps {
+  readonly submit: string
+  readonly run: (values: Values) => Promise<unknown>
+  readonly tone?: 'primary' | 'grave'
+  readonly children?: ReactNode
+}
+
+/** What was typed stays until it has been accepted. */
+export function Form({ submit, run, tone = 'primary', children }: FormProps): ReactNode {
+  const attempt = useAttempt()
+  async function send(event: SubmitEvent<HTMLFormElement>): Promise<void> {
+    event.preventDefault()
+    const form = event.currentTarget
+    if (await attempt.run(() => run(Object.fromEntries(new FormData(form)) as Values))) form.reset()
+  }
+  return (
+    <form onSubmit={send}>
+      {children}
+      <button type="submit" className={tone} aria-disabled={attempt.busy}>
+        {submit}
+      </button>
+      {attempt.problem}
+    </form>
+  )
+}
+
+export function Field({ label, ...input }: { label: string } & ComponentProps<'input'>): ReactNode {
+  return (
+    <label className="field">
+      <span>{label}</span>
+      <input autoComplete="off" autoCapitalize="off" spellCheck={false} {...input} />
+    </label>
+  )
+}
+
+type ChoiceProps = {
+  label: string
+  options: readonly (readonly [value: string, text: string])[]
+} & ComponentProps<'select'>
+
+export function Choice({ label, options, ...select }: ChoiceProps): ReactNode {
+  return (
+    <label className="field choice">
+      <span>{label}</span>
+      <select {...select}>
+        {options.map(([value, text]) => (
+          <option key={value} value={value}>
+            {text}
+          </option>
+        ))}
+      </select>
+    </label>
+  )
+}
+
+const MOST_SUGGESTED = 200
+
+export function Suggestions({ id, values }: { id: string; values: readonly (string | undefined)[] }): ReactNode {
+  return (
+    <datalist id={id}>
+      {[...new Set(values)].slice(0, MOST_SUGGESTED).map((value) => value && <option key={value} value={value} />)}
+    </datalist>
+  )
+}

@@ -1,0 +1,100 @@
+import type { ReactNode } from 'react'
+import { reveal } from '../../src/core/clean.js'
+import type { Decision, DeliveryState, Message, MessageKind } from '../../src/core/message.js'
+import { path } from '../lib/api.js'
+import { Link } from '../lib/router.js'
+import { type Aspect, Files, Handle, Lamp } from './marks.js'
+
+export const KIND_NAMES: Record<MessageKind, string> = {
+  message: 'message',
+  reply: 'reply',
+  ack: 'ack',
+  note: 'note',
+  broadcast: 'work',
+  broadcast_end: 'ended',
+  receipt: 'receipt',
+  notice: 'notice',
+}
+
+const DECISION_WORDS: Record<Decision, string> = {
+  adjust: 'Will work around it.',
+  todo: 'Will come back to it.',
+  wait: 'Will wait.',
+  ignore: 'Will go ahead.',
+}
+
+const DELIVERY_ASPECTS: Record<DeliveryState, Aspect> = {
+  queued: 'dark',
+  held: 'caution',
+  delivered: 'clear',
+  answered: 'clear',
+  expired: 'danger',
+  withheld: 'danger',
+  dropped: 'danger',
+}
+
+export function Kind({ message }: { message: Message }): ReactNode {
+  return <span className={`kind ${message.kind}`}>{message.scope ?? KIND_NAMES[message.kind]}</span>
+}
+
+export function DeliveryLamp({ message: { delivery } }: { message: Message }): ReactNode {
+  if (!delivery) return null
+  return (
+    <Lamp aspect={DELIVERY_ASPECTS[delivery.state]}>
+      {delivery.state}
+      {delivery.reason && <span className="muted">{delivery.reason.replaceAll('_', ' ')}</span>}
+    </Lamp>
+  )
+}
+
+export function Ends({ message: { agent, to, toHandle } }: { message: Message }): ReactNode {
+  return (
+    <span className="ends">
+      <Handle {...agent} />
+      {to && (
+        <>
+          <span className="muted">→</span> <Handle id={to} handle={toHandle ?? to} />
+        </>
+      )}
+    </span>
+  )
+}
+
+/** The console's own words for what a message does. They are set apart from anything that an agent wrote. */
+function gloss({ kind, decision, erased, parts, screen, work, receipt }: Message): string | undefined {
+  if (decision) return DECISION_WORDS[decision]
+  if (receipt) return `Reported as ${receipt.state}.`
+  if (kind === 'broadcast_end') return 'The session ended.'
+  if (kind === 'broadcast')
+    return `${work?.files?.length ? 'Working' : 'No files'}${work?.branch ? ` on ${work.branch}` : ''}`
+  if (erased) return 'The text was erased when its retention ended.'
+  return screen?.verdict === 'hold' && parts.length === 0 ? 'The screen holds its text.' : undefined
+}
+
+/** Characters that could hide or reorder text are shown as escapes. */
+export function Content({ message, whole }: { message: Message; whole?: boolean }): ReactNode {
+  const { parts, work, screen, context } = message
+  const words = gloss(message)
+  return (
+    <span className={whole ? 'content whole' : 'content'}>
+      {!whole && screen?.verdict === 'flag' && (
+        <>
+          <Lamp aspect="caution">flagged</Lamp>{' '}
+        </>
+      )}
+      {words && <span className="muted">{words} </span>}
+      {parts.length > 0 && <bdi className="said">{reveal(parts.map(({ text }) => text).join('\n'))}</bdi>}
+      {whole && context && <bdi className="said muted">Context: {reveal(context)}</bdi>}{' '}
+      <Files files={work?.files} most={whole ? work?.files?.length : 3} />
+      {whole && screen && <Lamp aspect="caution">The screen found: {screen.reasons.join(', ')}</Lamp>}
+    </span>
+  )
+}
+
+export function ThreadLink({ message }: { message: Message }): ReactNode {
+  return (
+    <Link className="row-link" to={path`traffic/${message.messageId}`}>
+      <Content message={message} />
+    </Link>
+  )
+}

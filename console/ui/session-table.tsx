@@ -1,0 +1,100 @@
+import type { ReactNode } from 'react'
+import type { Peer } from '../../src/client/replies.js'
+import { withQuery } from '../lib/api.js'
+import { Link } from '../lib/router.js'
+import { counted, number } from '../lib/words.js'
+import { Empty } from './layout.js'
+import { Files, Handle, Time } from './marks.js'
+
+export const NO_SESSIONS = (
+  <Empty command="signalbox init">
+    No session is live. Connect your coding agents, then start one in a repository.
+  </Empty>
+)
+
+/** The busiest repository first, and within each by host. */
+function byRepository(peers: readonly Peer[]): [string, Peer[]][] {
+  const groups = new Map<string, Peer[]>()
+  for (const peer of peers.toSorted((a, b) => a.host.localeCompare(b.host))) {
+    const repo = peer.work.repo ?? ''
+    groups.get(repo)?.push(peer) ?? groups.set(repo, [peer])
+  }
+  return [...groups].sort(
+    ([a, inA], [b, inB]) => Number(!a) - Number(!b) || inB.length - inA.length || a.localeCompare(b),
+  )
+}
+
+function Row({ peer: { agent, host, harness, work, startedAt } }: { peer: Peer }): ReactNode {
+  const branch = [work.branch, work.pr && `#${work.pr}`, work.card && !work.branch?.includes(work.card) && work.card]
+    .filter(Boolean)
+    .join(' · ')
+  return (
+    <tr>
+      <td>
+        <Handle {...agent} /> {harness && harness !== agent.profile && <span className="muted">{harness}</span>}
+      </td>
+      <td data-head="Host">{host}</td>
+      <td className="clip" title={branch}>
+        {branch}
+      </td>
+      <td className="wide">
+        <Files files={work.files} most={2} />
+      </td>
+      <td className="end">
+        <Time at={startedAt} relative />
+      </td>
+    </tr>
+  )
+}
+
+/** Draws at most `most` rows, shared among the repositories, so a fleet of any size costs the page the same. */
+export function SessionTable({ peers, most }: { peers: readonly Peer[]; most: number }): ReactNode {
+  const groups = byRepository(peers)
+  const shown = groups.slice(0, peers.length <= most ? most : most / 4)
+  const each = peers.length <= most ? most : Math.floor(most / shown.length)
+  return (
+    <>
+      <table>
+        <thead>
+          <tr>
+            <th scope="col">Session</th>
+            <th scope="col">Host</th>
+            <th scope="col">Branch</th>
+            <th scope="col" className="wide">
+              Files
+            </th>
+            <th scope="col" className="end">
+              Started
+            </th>
+          </tr>
+        </thead>
+        {shown.map(([repo, members]) => (
+          <tbody key={repo}>
+            <tr className="group">
+              <th scope="rowgroup" colSpan={5}>
+                {repo ? <Link to={withQuery('traffic', { repo })}>{repo}</Link> : 'Outside any repository'}
+                <span className="muted">
+                  {counted(members.length, 'session')} on{' '}
+                  {counted(new Set(members.map(({ host }) => host)).size, 'host')}
+                </span>
+                {members.length > each && (
+                  <Link className="more" to={withQuery('sessions', { find: repo })}>
+                    {number(members.length - each)} more
+                  </Link>
+                )}
+              </th>
+            </tr>
+            {members.slice(0, each).map((peer) => (
+              <Row key={peer.agent.id} peer={peer} />
+            ))}
+          </tbody>
+        ))}
+      </table>
+      {groups.length > shown.length && (
+        <div className="panel-foot">
+          <Link to="sessions">{counted(groups.length - shown.length, 'more repository', 'more repositories')}</Link>
+        </div>
+      )}
+    </>
+  )
+}

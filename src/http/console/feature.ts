@@ -1,0 +1,70 @@
+import type { FastifyReply, FastifyRequest } from 'fastify'
+import { chartTraffic, listOverlaps, testPolicy } from '../../bus/verbs/overview.js'
+import { MINUTE } from '../../core/limits.js'
+import { Refused } from '../../core/refusal.js'
+import { anonymous } from '../../guard/caller.js'
+import type { Feature } from '../../guard/feature.js'
+import type { Door } from '../door.js'
+import { inputOf } from '../input.js'
+import { nameCookie, readCookie, writeCookie } from './cookie.js'
+import { originFault } from './origin.js'
+import { mountPages } from './pages.js'
+import { expireSignIns, linkVerb, showVisitor, signInByLink, signInByToken, signOut } from './sign-in.js'
+
+/** The console's pages, its sign-in, and the reads that only it needs. The rest of its calls are the ordinary API. */
+export function mountConsole(door: Door): Feature {
+  const { services } = door
+  const { pipeline } = services
+  const makeLink = linkVerb(services.publicUrl)
+  let cookie = ''
+
+  function refuseIfForeign(request: FastifyRequest): void {
+    const fault = originFault(request, services)
+    if (fault) throw new Refused(fault)
+  }
+
+  door.otherToken = (request) => {
+    const token = readCookie(request, cookie)
+    if (token) refuseIfForeign(request)
+    return token
+  }
+
+  async function enter(request: FastifyRequest, reply: FastifyReply): Promise<FastifyReply> {
+    // Or another site could sign a browser in as someone else.
+    refuseIfForeign(request)
+    const input = inputOf(request)
+    const answer = await ('code' in input
+      ? door.run(signInByLink, request, reply, input, anonymous(request.ip))
+      : door.run(signInByToken, request, reply, input))
+    if (!answer.ok) return door.send(reply, answer)
+    writeCookie(reply, cookie, answer.token)
+    return door.send(reply, { ok: true })
+  }
+
+  async function leave(request: FastifyRequest, reply: FastifyReply): Promise<FastifyReply> {
+    const answer = await door.run(signOut, request, reply, {})
+    if (answer.ok) writeCookie(reply, cookie)
+    return door.send(reply, answer)
+  }
+
+  mountPages(door)
+  door.mount([
+    { method: 'POST', path: '/v1/sign-in/links', verb: makeLink },
+    { method: 'GET', path: '/v1/sign-in', verb: showVisitor },
+    { method: 'POST', path: '/v1/sign-in', verb: signInByToken, handle: enter },
+    { method: 'DELETE', path: '/v1/sign-in', verb: signOut, handle: leave },
+    { method: 'GET', path: '/v1/overview/overlaps', verb: listOverlaps },
+    { method: 'GET', path: '/v1/overview/traffic', verb: chartTraffic },
+    { method: 'GET', path: '/v1/policy/test', verb: testPolicy },
+  ])
+  return {
+    verbs: [
+      ...[makeLink, showVisitor, signInByLink, signInByToken, signOut, expireSignIns, nameCookie],
+      ...[listOverlaps, chartTraffic, testPolicy],
+    ],
+    jobs: [{ name: 'old sign-ins', everyMs: 10 * MINUTE, run: () => pipeline.runAsBox(expireSignIns) }],
+    async start() {
+      cookie = (await pipeline.runAsBox(nameCookie)).name
+    },
+  }
+}

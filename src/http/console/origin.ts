@@ -1,0 +1,36 @@
+// A browser sends its cookie whichever page asks it to. These checks find out whether our own page asked.
+import { isIP } from 'node:net'
+import type { FastifyRequest } from 'fastify'
+import { parseUrl } from '../../conduct/urls.js'
+import { type Refusal, refusal } from '../../core/refusal.js'
+import type { Services } from '../../guard/feature.js'
+
+const UNKNOWN_HOST = refusal(
+  'not_authorized',
+  'The console is not served under this host name.',
+  "Use the box's own address, or start it with --public-url set to this one.",
+)
+const FOREIGN_PAGE = refusal(
+  'not_authorized',
+  "This request did not come from the console's own page.",
+  'A program sends "Authorization: Bearer TOKEN", and no cookie.',
+)
+
+/** Anyone can point a name of their own at this box (DNS rebinding). Nobody can do that with an IP address. */
+export function hostFault({ hostname }: FastifyRequest, { url, publicUrl }: Services): Refusal | undefined {
+  const name = hostname.toLowerCase()
+  const known = ['localhost', new URL(url()).hostname, new URL(publicUrl()).hostname]
+  return known.includes(name) || isIP(name.replace(/^\[|\]$/g, '')) ? undefined : UNKNOWN_HOST
+}
+
+export function originFault(request: FastifyRequest, services: Services): Refusal | undefined {
+  const { origin, 'sec-fetch-site': site = 'none' } = request.headers
+  const ours =
+    origin === undefined
+      ? request.method === 'GET'
+      : origin === new URL(services.publicUrl()).origin || parseUrl(origin)?.host === request.host
+  // `same-site` is not enough: that is any other port of this machine, and any sibling domain.
+  return (
+    hostFault(request, services) ?? (ours && (site === 'same-origin' || site === 'none') ? undefined : FOREIGN_PAGE)
+  )
+}

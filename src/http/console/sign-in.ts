@@ -1,0 +1,129 @@
+// A sign-in is a child of the token that asked for it, so every replica knows it and a revocation ends it.
+import { z } from 'zod'
+import { sha256 } from '../../core/digest.js'
+import { newSecret } from '../../core/ids.js'
+import { DAY, LIMITS, MINUTE } from '../../core/limits.js'
+import { refuse } from '../../core/refusal.js'
+import { ANYONE, type Caller, isPersonRole, PERSON_ROLES, VIEWERS } from '../../guard/caller.js'
+import { issueToken, revokeToken, tokenStands } from '../../guard/tokens.js'
+import { READ_ONLY, type Verb, verb } from '../../guard/verb.js'
+import type { Commit } from '../../ledger/commit.js'
+import { Setting } from '../../store/settings.js'
+import type { Database } from '../../store/sql.js'
+
+export const SIGN_IN_LIFETIME = 7 * DAY
+export const LINK_LIFETIME = 10 * MINUTE
+const LINKS_PER_PERSON = 10
+/** The parent of a sign-in that was asked for on the socket, where there are no tokens. */
+const SOCKET = 'socket'
+
+type Person = Pick<Caller, 'role' | 'name' | 'tokenId'>
+
+const LINKS = new Setting<readonly (Person & { hash: string; expiresAt: number })[]>('console.links', [])
+
+function signIns(db: Database) {
+  const standing = db.selectFrom('tokens').select('id').where('revoked_at', 'is', null)
+  return standing.where('parent', 'is not', null).where('role', 'in', PERSON_ROLES)
+}
+
+async function admit(commit: Commit, { role, name, tokenId = SOCKET }: Person): Promise<{ token: string }> {
+  const { id, token } = await issueToken(commit, { role, name, parent: tokenId })
+  commit.record({ kind: 'console.sign_in', detail: { id, name, role } })
+  return { token }
+}
+
+export function linkVerb(publicUrl: () => string): Verb<unknown, { url: string; expiresAt: number }> {
+  return verb({
+    name: 'console.link',
+    summary: 'Make a link that signs the caller in to the console, once.',
+    allow: VIEWERS,
+    input: z.object({}),
+    run: (_input, call) =>
+      call.commit(async (commit) => {
+        const { role, name, tokenId } = call.caller
+        const code = newSecret()
+        const expiresAt = commit.now + LINK_LIFETIME
+        const links = (await LINKS.read(commit)).filter((link) => link.expiresAt > commit.now)
+        const own = [
+          ...links.filter((link) => link.name === name),
+          { role, name, tokenId, expiresAt, hash: sha256(code) },
+        ]
+        await LINKS.write(commit, [...links.filter((link) => link.name !== name), ...own.slice(-LINKS_PER_PERSON)])
+        commit.record({ kind: 'console.link' })
+        // A fragment reaches no log, and a program that previews links does not use it up.
+        return { url: `${publicUrl()}/console/sign-in#${code}`, expiresAt }
+      }),
+  })
+}
+
+export const signInByLink = verb({
+  name: 'console.sign_in',
+  summary: "Exchange a link's code for a cookie.",
+  allow: ANYONE,
+  input: z.object({ code: z.string().max(LIMITS.idLength) }),
+  run: ({ code }, call) =>
+    call.commit(async (commit) => {
+      const links = await LINKS.read(commit)
+      const link = links.find(({ hash }) => hash === sha256(code))
+      if (!link || link.expiresAt <= commit.now || (link.tokenId && !(await tokenStands(commit, link.tokenId)))) {
+        refuse('unauthenticated', 'This link has been used, or has expired.', 'Get a new one with: signalbox console')
+      }
+      const left = links.filter((other) => other !== link)
+      await LINKS.write(commit, left)
+      return admit(commit, link)
+    }),
+})
+
+export const signInByToken = verb({
+  name: 'console.sign_in',
+  summary: "Exchange a person's token, or the `code` of a link, for the console's cookie.",
+  allow: VIEWERS,
+  input: z.object({}),
+  run: (_input, call) => call.commit((commit) => admit(commit, call.caller)),
+})
+
+export const signOut = verb({
+  name: 'console.sign_out',
+  summary: 'End this sign-in. The token behind it stays valid.',
+  allow: VIEWERS,
+  input: z.object({}),
+  run: (_input, call) =>
+    call.commit(async (commit) => {
+      const { tokenId: id = SOCKET } = call.caller
+      if (!(await signIns(commit.db).where('id', '=', id).executeTakeFirst())) {
+        refuse('invalid_state', 'This is no sign-in to the console.', 'End a token with: signalbox token revoke')
+      }
+      await revokeToken(commit, id)
+      commit.record({ kind: 'console.sign_out', detail: { id } })
+      return {}
+    }),
+})
+
+export const showVisitor = verb({
+  name: 'console.visitor',
+  summary: 'Who is signed in, if anyone, and whether this box runs a public register.',
+  allow: ANYONE,
+  input: z.object({}),
+  unrecorded: READ_ONLY,
+  run: async (_input, { caller: { role, name }, config }) => ({
+    you: isPersonRole(role) ? { name, role } : undefined,
+    register: config.register.enabled,
+  }),
+})
+
+export const expireSignIns = verb({
+  name: 'console.expire',
+  summary: 'End the sign-ins that have run out.',
+  allow: ['box'],
+  input: z.object({}),
+  async run(_input, call) {
+    const old = signIns(call.store.db).where('created_at', '<', Date.now() - SIGN_IN_LIFETIME)
+    for (const { id } of await old.execute()) {
+      await call.commit(async (commit) => {
+        await revokeToken(commit, id)
+        commit.record({ kind: 'console.sign_out', detail: { id } })
+      })
+    }
+    return {}
+  },
+})
