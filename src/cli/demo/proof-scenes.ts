@@ -1,0 +1,88 @@
+import { readFile, writeFile } from 'node:fs/promises'
+import { join } from 'node:path'
+import type { Verdict } from '../../conduct/verdict.js'
+import { sha256 } from '../../core/digest.js'
+import { SECOND } from '../../core/limits.js'
+import { bearer, completed, connect } from '../../gateway/probe/connection.js'
+import {
+  newLabel,
+  type ObserverReceipt,
+  observationOf,
+  type ProbeRequest,
+  receiptSchema,
+} from '../../gateway/probe/receipt.js'
+import type { Report } from '../../ledger/verify/verify.js'
+import type { Scene } from './scene.js'
+import { type DemoBox, expectThat } from './stage.js'
+
+const CONTEXT = 'order-7'
+
+/** A user whose every call goes through the planner to the archive, which says what it remembers. */
+async function userOf(hub: DemoBox, name: string): Promise<() => Promise<ObserverReceipt>> {
+  const { token } = await hub.ask<{ token: string }>('/v1/tokens', { name, role: 'member' })
+  const signal = AbortSignal.timeout(30 * SECOND)
+  const send = await connect(`${hub.url}/agents/planner`, bearer(token), signal)
+  return async () => {
+    const request: ProbeRequest = { marker: newLabel(), mode: 'explicit', c_context_id: CONTEXT }
+    const task = completed(await send(JSON.stringify(request), CONTEXT, signal))
+    return receiptSchema.parse(JSON.parse(observationOf(task))).downstream.receipt
+  }
+}
+
+export const twoUsers: Scene = {
+  title: 'Two users pick the same context id',
+  async *play({ hub }) {
+    const users = { alice: await userOf(hub, 'alice'), bob: await userOf(hub, 'bob') }
+    yield `Through the gateway, each calls planner in the context "${CONTEXT}", and planner calls archive in the same.`
+    const remembered: number[] = []
+    for (const name of ['alice', 'alice', 'bob'] as const) {
+      const { hosted_session_id: session, prior_session_messages: prior } = await users[name]()
+      remembered.push(prior.length)
+      yield {
+        quote: `${name.padEnd(5)}  hosted session ${session?.slice(-8)}, earlier messages there: ${prior.length}`,
+      }
+    }
+    expectThat(remembered.join() === '0,1,0', 'each user to have a session of their own')
+    yield "Alice's session remembers her. Bob gets his own, two hops down."
+  },
+}
+
+export const walk: Scene = {
+  title: "A stranger checks an agent's conduct",
+  async *play({ stage, hub }) {
+    const words = `walk ${hub.url}/agents/archive --name demo --vantage loopback --out walk.json`
+    const { verdict, sha256: hash } = await stage.signalbox<{ verdict?: Verdict; sha256: string }>(hub, words)
+    expectThat(verdict?.ok, 'the walk to pass')
+    yield `A walk reads the card of archive and calls it: ${verdict.n_pass} of ${verdict.n_total} assertions pass.`
+    expectThat(
+      (await stage.signalbox(hub, `walk file walk.json --intake ${hub.url}/witness`)).ok,
+      'the register to take the walk',
+    )
+    const { record_canonical } = await hub.ask<{ record_canonical: string }>(`/witness/${hash}`)
+    const recomputed = sha256(record_canonical)
+    expectThat(recomputed === hash, "the register's copy to give the same hash")
+    yield "It is filed in the hub's public register, fetched back, and hashed again:"
+    yield { quote: `filed       ${hash}\nrecomputed  ${recomputed}` }
+  },
+}
+
+export const ledger: Scene = {
+  title: 'An auditor checks the book',
+  async *play({ stage, hub }) {
+    const verify = (file: string): Promise<Report> =>
+      stage.signalbox(
+        hub,
+        `ledger verify ${file} --checkpoint hub.checkpoint --key hub.vkey --policies hub.policies.json`,
+      )
+    const { records } = await stage.signalbox<{ records: number }>(hub, 'ledger export --out hub.jsonl')
+    expectThat((await verify('hub.jsonl')).ok, 'the ledger to verify')
+    yield `The hub's ledger is exported, and its ${records} records verify against its signed checkpoint.`
+
+    const honest = await readFile(join(stage.dir, 'hub.jsonl'), 'utf8')
+    await writeFile(join(stage.dir, 'tampered.jsonl'), honest.replace('"on":true', '"on":false'))
+    const { ok, faults } = await verify('tampered.jsonl')
+    expectThat(!ok, 'the tampered copy to be caught')
+    yield 'In a copy, one word is changed to say that the blackout never began. The verifier catches it:'
+    yield { quote: faults[0]?.message ?? '' }
+  },
+}
