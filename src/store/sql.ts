@@ -14,6 +14,7 @@ import {
   SqliteQueryCompiler,
 } from 'kysely'
 import type { Dialect, Execute, Query, Result } from './backend.js'
+import { insertionOf } from './insertion.js'
 import type { Tables } from './schema/index.js'
 
 export type Database = Kysely<Tables>
@@ -22,9 +23,6 @@ const DIALECTS = {
   sqlite: { Adapter: SqliteAdapter, Compiler: SqliteQueryCompiler, Introspector: SqliteIntrospector },
   postgres: { Adapter: PostgresAdapter, Compiler: PostgresQueryCompiler, Introspector: PostgresIntrospector },
 }
-
-/** PostgreSQL takes 65,535 parameters in a statement. */
-const PARAMETERS_PER_INSERT = 30_000
 
 class Parameter {
   constructor(readonly name: string) {}
@@ -93,36 +91,18 @@ export class Sql {
   /** Inserts rows that all have the same keys, in the way that is quickest for the dialect. */
   async insert<Table extends keyof Tables>(table: Table, rows: readonly InsertObject<Tables, Table>[]): Promise<void> {
     const records: readonly Record<string, unknown>[] = rows
-    const columns = Object.keys(records[0] ?? {})
-    // SQLite is quickest with one cached statement; PostgreSQL with few round trips.
-    const size = this.dialect === 'sqlite' ? 1 : Math.floor(PARAMETERS_PER_INSERT / columns.length)
-    for (let start = 0; start < records.length; start += size) {
-      const chunk = records.slice(start, start + size)
-      const parameters: unknown[] = []
-      for (const record of chunk) for (const column of columns) parameters.push(record[column] ?? null)
-      await this.execute({
-        sql: this.insertText(table, columns, chunk.length),
-        parameters,
-        reusable: chunk.length === 1,
-      })
+    if (!records[0]) return
+    const insertion = insertionOf(this.dialect, table, Object.keys(records[0]))
+    for (let start = 0; start < records.length; start += insertion.mostRows) {
+      const result = this.execute(insertion.of(records.slice(start, start + insertion.mostRows)))
+      // SQLite answers at once, and a turn of the microtask queue for each row would show.
+      if (result instanceof Promise) await result
     }
   }
 
   /** Outside a transaction nothing is remembered. See `Transaction`. */
   remember<T>(_key: string, load: () => Promise<T>): Promise<T> {
     return load()
-  }
-
-  private insertText(table: string, columns: readonly string[], rows: number): string {
-    const key = `${this.dialect} ${table} ${columns.join()}`
-    const known = rows === 1 && singleInserts.get(key)
-    if (known) return known
-    const mark = (row: number, column: number): string =>
-      this.dialect === 'sqlite' ? '?' : `$${row * columns.length + column + 1}`
-    const tuples = Array.from({ length: rows }, (_, row) => `(${columns.map((_, column) => mark(row, column))})`)
-    const text = `insert into "${table}" (${columns.map((column) => `"${column}"`)}) values ${tuples}`
-    if (rows === 1) singleInserts.set(key, text)
-    return text
   }
 
   private createBuilder(): Database {
@@ -147,5 +127,3 @@ export class Sql {
     })
   }
 }
-
-const singleInserts = new Map<string, string>()

@@ -31,8 +31,8 @@ function executorOf(database: Database): Execute {
   return ({ sql, parameters }) => {
     try {
       const statement = statements.get(sql) ?? prepare(sql)
-      if (statement.reader) return { rows: statement.all(parameters), changes: 0 }
-      return { rows: [], changes: statement.run(parameters).changes }
+      if (statement.reader) return { rows: statement.all(...parameters), changes: 0 }
+      return { rows: [], changes: statement.run(...parameters).changes }
     } catch (thrown) {
       throw !database.open || UNAVAILABLE.test(errorCode(thrown) ?? '') ? new StoreUnavailable(thrown) : thrown
     }

@@ -3,12 +3,17 @@ import { Sql } from './sql.js'
 import type { Transaction } from './transaction.js'
 import { Wakeups } from './wakeups.js'
 
+const MOST_REMEMBERED = 10_000
+
 export function isPostgresUrl(database: string): boolean {
   return /^postgres(ql)?:\/\//.test(database)
 }
 
 /** A box's database. Queries on it read committed rows; writes go through `transact`. */
 export class Store extends Sql {
+  /** SQLite has no other writer, so what one transaction remembers is still true in the next. */
+  private readonly memory = new Map<string, Promise<unknown>>()
+
   private constructor(
     private readonly connection: Backend,
     readonly wakeups: Wakeups,
@@ -35,10 +40,13 @@ export class Store extends Sql {
     let value: T
     try {
       transaction = await open(execute)
+      if (this.memory.size > MOST_REMEMBERED) this.memory.clear()
+      if (this.dialect === 'sqlite') transaction.memory = this.memory
       value = await work(transaction)
       await transaction.flush()
       await commit([...transaction.topics])
     } catch (thrown) {
+      this.memory.clear()
       await rollback()
       throw thrown
     }

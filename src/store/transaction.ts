@@ -9,7 +9,8 @@ export class Transaction extends Sql {
   fault?: { readonly thrown: unknown }
   readonly topics = new Set<string>()
   readonly followUps: (() => void)[] = []
-  private readonly memory = new Map<string, Promise<unknown>>()
+  /** The store may hand over what earlier transactions remembered. */
+  memory = new Map<string, Promise<unknown>>()
 
   override execute(query: Query): Result | Promise<Result> {
     if (!query.sql.startsWith('select')) this.effects++
@@ -21,9 +22,11 @@ export class Transaction extends Sql {
     }
   }
 
-  /** Loads a value once for all the steps of this transaction. Whoever changes it calls `forget`. */
+  /** Loads a value once for many steps. Whoever changes what it was loaded from must call `forget`. */
   override remember<T>(key: string, load: () => Promise<T>): Promise<T> {
-    const value = (this.memory.get(key) as Promise<T> | undefined) ?? load()
+    const known = this.memory.get(key) as Promise<T> | undefined
+    if (known) return known
+    const value = load()
     this.memory.set(key, value)
     return value
   }
