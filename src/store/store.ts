@@ -1,3 +1,4 @@
+import { BoundedMap } from '../core/bounded-map.js'
 import type { Backend, Execute } from './backend.js'
 import { Sql } from './sql.js'
 import type { Transaction } from './transaction.js'
@@ -13,6 +14,8 @@ export function isPostgresUrl(database: string): boolean {
 export class Store extends Sql {
   /** SQLite has no other writer, so what one transaction remembers is still true in the next. */
   private readonly memory = new Map<string, Promise<unknown>>()
+
+  private readonly cached = new Map<string, BoundedMap<string, unknown>>()
 
   private constructor(
     private readonly connection: Backend,
@@ -50,9 +53,25 @@ export class Store extends Sql {
       await rollback()
       throw thrown
     }
+    for (const topic of transaction.topics) this.cached.delete(topic)
     for (const followUp of transaction.followUps) followUp()
     this.wakeups.wake(transaction.topics)
     return value
+  }
+
+  /**
+   * On SQLite, keeps what a read found until a commit wakes `topic`. On PostgreSQL it reads every time,
+   * since another replica's wake-up comes a little after its commit.
+   */
+  async cachedUntil<T>(topic: string, key: string, read: () => Promise<T | undefined>): Promise<T | undefined> {
+    if (this.dialect !== 'sqlite') return read()
+    const cache = this.cached.get(topic) ?? new BoundedMap<string, unknown>(MOST_REMEMBERED)
+    this.cached.set(topic, cache)
+    const known = cache.get(key) as T | undefined
+    if (known !== undefined) return known
+    const found = await read()
+    if (found !== undefined) cache.set(key, found)
+    return found
   }
 
   /** Call it from `after`, between two transactions. */
