@@ -7,6 +7,7 @@ import type { Feature, Services } from '../guard/feature.js'
 import { ledgerFeature } from '../guard/ledger/feature.js'
 import { TOKEN_VERBS } from '../guard/token-verbs.js'
 import { harnessFeature } from '../harness/feature.js'
+import { mountConsole } from '../http/console/feature.js'
 import type { Door } from '../http/door.js'
 import { mountBridge } from '../http/routes/bridge.js'
 import { mountBus } from '../http/routes/bus.js'
@@ -48,5 +49,6 @@ export function wireFeatures(services: Services, door: Door): Feature[] {
     gateway.feature,
     bridgeFeature(gateway),
     register,
+    mountConsole(door),
   ]
 }
