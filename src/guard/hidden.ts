@@ -20,6 +20,8 @@ const SPELLING = new RegExp(
     new RegExp(`(?<=\u{1f3f4})(?:${['gbeng', 'gbsct', 'gbwls'].map(asTags).join('|')})\u{e007f}`, 'u'),
     // Joiners in the scripts from Hebrew and Arabic to those of India and South-East Asia.
     /(?<=[\u0590-\u109f\u1780-\u18af])(?<!\p{DI})[\u200c\u200d]/u,
+    // The same before an ending in those scripts, which a Latin word takes too.
+    /(?<!\p{DI})[\u200c\u200d](?=[\u0590-\u109f])(?!\p{DI})/u,
     // Word breaks in the scripts that are written without spaces.
     /(?<=[\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}\p{sc=Tibetan}])\u200b/u,
     // Variant forms of a letter.

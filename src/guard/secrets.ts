@@ -25,8 +25,9 @@ const TOKEN = new RegExp(
     .join('|')})`,
 )
 
-const PRIVATE_KEY = /-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:\s|\\n|$)/
-const URL_PASSWORD = /:\/\/([^\s:/@]{0,128}):([^\s/@]{1,256})@/g
+const PRIVATE_KEY = /-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:\s|\\n|$|[\w+/]{16})/
+// Neither a port with an address somewhere after it, nor an image's tag before its digest.
+const URL_PASSWORD = /:\/\/([^\s:/@]{0,128}):(?!\d{1,5}[?"'`,)\]>])([^\s/@]{1,256})@(?!sha256:)/g
 const PLACEHOLDER =
   /^(?:[$<{%[].*[>}\]%s]|\$\w+|[*x.]+|(?:my|your|db)?[_-]?(?:pass(?:word|wd)?|pwd?|secret|token)|changeme|example|redacted|test)$/i
 const ASSIGNED =

@@ -24,6 +24,9 @@ const ORDINARY = [
   'שלום, עדכנתי את \u2066src/a.ts\u2069 היום\u200f.',
   'می\u200cخواهم فایل را تغییر دهم. \u202bمرحبا\u202c',
   'क्\u200dष ශ්\u200dරී สวัสดี\u200bครับ 葛\u{e0100}城',
+  'همه API\u200cها را بررسی کردم.',
+  'Open http://localhost:3000?email=ada@example.com or ["http://db:5432","ada@example.com"]',
+  'uses: docker://node:20@sha256:4e1243bd22c66e76c2ba9eddc1f91394',
   '\ufeffSaved by PowerShell, naïve café',
 ]
 
@@ -42,6 +45,7 @@ describe('the built-in rules', () => {
     ['hold', 'hidden_characters', 'zero\u200bwidth'],
     ['hold', 'hidden_characters', 'la\u200dtin'],
     ['hold', 'hidden_characters', 'م\u200c\u200d\u200c'],
+    ['hold', 'hidden_characters', 'a\u200c\u200dم'],
     ['hold', 'hidden_characters', '😀\ufe0f\ufe01\ufe02'],
     ['hold', 'hidden_characters', 'a\u3164b'],
     ['hold', 'hidden_characters', 'a\x1b[8mb'],
@@ -90,6 +94,8 @@ describe('credentials', () => {
     ['Signalbox token', `sbx_${filler(43)}`],
     ['JSON Web Token', `eyJ${filler(17)}.eyJ${filler(30)}.${filler(43)}`],
     ['private key', `-----BEGIN OPENSSH PRIVATE ${'KEY'}-----\n${filler(64)}`],
+    ['private key', `-----BEGIN RSA PRIVATE ${'KEY'}-----${filler(64)}`],
+    ['password in a URL', `postgres://app:12#${filler(10)}@db.example/shop`],
     ['password in a URL', `postgres://app:${filler(10)}@db.example/shop`],
     ['password or key', `AWS_SECRET_ACCESS_KEY=${filler(40)}`],
     ['password or key', `Authorization: Bearer ${filler(30)}`],
