@@ -7,7 +7,8 @@ import { ensureBox } from '../harness/launch.js'
 /** `SIGNALBOX_URL`, or else the box of this home, which is started if it is not running. */
 export async function boxTarget(): Promise<Target> {
   const target = targetOf()
-  return 'url' in target ? target : { socketPath: await ensureBox(homeAt()) }
+  if ('socketPath' in target) await ensureBox(homeAt())
+  return target
 }
 
 /** Calls the box. A refusal ends the command. */

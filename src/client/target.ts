@@ -17,5 +17,6 @@ export function targetOf({ url, token, ca, home }: ClientOptions = {}): Target {
   const { SIGNALBOX_URL, SIGNALBOX_TOKEN } = process.env
   if (url) return { url, token, ca }
   if (SIGNALBOX_URL && !home) return { url: SIGNALBOX_URL, token: token ?? SIGNALBOX_TOKEN?.trim(), ca }
-  return { socketPath: socketAddress(homeAt(home)), token }
+  const local = homeAt(home)
+  return { socketPath: () => socketAddress(local), token }
 }

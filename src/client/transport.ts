@@ -14,7 +14,8 @@ interface OverTcp {
 
 /** On the socket the caller is the OS user, unless a token or a session id says otherwise. */
 interface OverSocket {
-  readonly socketPath: string
+  /** A function is asked for each call, for a target that outlives a restart of the box. */
+  readonly socketPath: string | (() => string)
   readonly token?: string
   readonly session?: string
 }
@@ -37,7 +38,8 @@ function optionsFor(target: Target, path: string): RequestOptions & { ca?: strin
   const headers = target.token ? { authorization: `Bearer ${target.token}` } : {}
   if ('socketPath' in target) {
     const local = { 'signalbox-version': VERSION, ...(target.session && { 'signalbox-session': target.session }) }
-    return { socketPath: target.socketPath, path, headers: { ...headers, ...local } }
+    const socketPath = typeof target.socketPath === 'string' ? target.socketPath : target.socketPath()
+    return { socketPath, path, headers: { ...headers, ...local } }
   }
   const { protocol, hostname, port, pathname } = new URL(target.url)
   const host = hostname.replace(/^\[|\]$/g, '')

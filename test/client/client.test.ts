@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process'
-import { readFileSync } from 'node:fs'
+import { mkdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { inspect, promisify } from 'node:util'
 import { expect, onTestFinished, test, vi } from 'vitest'
@@ -73,6 +73,17 @@ test('events go on over a restart of the box with no gap, and end when the token
   await expect.poll(() => texts).toEqual(['before', 'after'])
   await second.owner.delete(`/v1/tokens/${viewer.id}`)
   expect(await following).toBeInstanceOf(Refused)
+})
+
+test('a client finds a box whose address changes with each start, as on Windows', async () => {
+  const home = join(scratch(), 'deep'.repeat(30))
+  mkdirSync(home)
+  const client = new Client({ home })
+  const first = await testBox({ home })
+  const { session } = unwrap(await client.openSession({ profile: 'ada' }))
+  await first.close()
+  await testBox({ home })
+  expect(await session.peers()).toMatchObject({ you: { agent: session.agent } })
 })
 
 test("the manual's example runs against the package's own name", async () => {
