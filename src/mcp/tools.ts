@@ -6,7 +6,7 @@ import { isObject } from '../core/json.js'
 import { LIMITS } from '../core/limits.js'
 import { Refused, type Reply, unwrap } from '../core/refusal.js'
 import { validate } from '../core/validate.js'
-import type { ToolName } from './definitions.js'
+import { LONGEST_WAIT, type ToolName } from './definitions.js'
 import type { Link } from './link.js'
 import { inboxView, peersView, RESULT_BYTES, sentView, workView } from './views.js'
 
@@ -19,7 +19,8 @@ export interface Surroundings {
 /** Takes a tool's arguments as the model wrote them, and throws `Refused`. */
 type Handler = (input: unknown, surroundings: Surroundings) => Promise<object>
 
-const preflightSchema = z.object({ agent: z.string().max(LIMITS.pathLength) })
+// An absent agent goes on as an empty one, which preflight refuses by the protocol's own name for it.
+const preflightSchema = z.object({ agent: z.string().max(LIMITS.pathLength).default('') })
 
 function sender(path: string): Handler {
   // The id makes it safe for the link to send it again.
@@ -55,7 +56,8 @@ export const HANDLERS: Record<ToolName, Handler> = {
 
   async inbox(input, { link }) {
     const { wait, after } = isObject(input) ? input : {}
-    const query = { wait: queryValue(wait), after: queryValue(after), maxBytes: RESULT_BYTES }
+    const seconds = Number(queryValue(wait)) > LONGEST_WAIT ? LONGEST_WAIT : queryValue(wait)
+    const query = { wait: seconds, after: queryValue(after), maxBytes: RESULT_BYTES }
     const inbox = unwrap(await link<Inbox>({ path: '/v1/inbox', query }))
     // The mail is now marked delivered, so nothing after this may keep it from the model.
     const sent = await link<Page>({ path: '/v1/sent' })

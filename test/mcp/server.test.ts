@@ -1,12 +1,15 @@
-import { spawn } from 'node:child_process'
+import { execFile, spawn } from 'node:child_process'
 import { once } from 'node:events'
+import { cpSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { createInterface } from 'node:readline'
 import { expect, onTestFinished, test } from 'vitest'
 import { homeAt } from '../../src/core/home.js'
+import { VERSION } from '../../src/core/version.js'
 import { serve } from '../guard/serve.js'
 import { testBox } from '../support/box.js'
 import { bin, signalbox } from '../support/cli.js'
-import { scratch } from '../support/files.js'
+import { root, scratch } from '../support/files.js'
 import { mcpClient } from '../support/mcp.js'
 
 const profiles = async (box) => (await box.owner.get('/v1/peers')).peers.map(({ agent }) => agent.profile)
@@ -99,13 +102,45 @@ test('the server starts the box, keeps its session when the box is replaced, and
   expect(await ada.call('peers')).toMatchObject({ error: 'unavailable', remediate: expect.stringContaining('up') })
 })
 
+/** Runs a copy of the built package that calls itself a later version. */
+function release(version, home) {
+  const folder = scratch()
+  cpSync(join(root, 'dist'), join(folder, 'dist'), { recursive: true })
+  for (const name of ['node_modules', 'package.json']) symlinkSync(join(root, name), join(folder, name))
+  for (const file of ['dist/core/version.js', 'dist/signalbox.cjs'].map((name) => join(folder, name))) {
+    writeFileSync(file, readFileSync(file, 'utf8').replaceAll(VERSION, version))
+  }
+  const options = { env: { ...process.env, SIGNALBOX_HOME: home.dir } }
+  return (...args) =>
+    new Promise((done) => execFile(process.execPath, [join(folder, 'dist/signalbox.cjs'), ...args], options, done))
+}
+
+test('the server keeps its session, work and mail when a newer client replaces the box', async () => {
+  const home = homeAt(scratch())
+  const cli = (...args) => signalbox([...args, '--json'], { env: { SIGNALBOX_HOME: home.dir } })
+  const version = async () => (await cli('status')).json().version
+  onTestFinished(() => cli('down'))
+  const ada = await mcpClient(home, 'ada')
+  await ada.call('announce', { files: ['a.ts'] })
+  const { you } = await ada.call('peers')
+  await cli('send', 'ada', 'Before')
+  expect(await version()).toBe(VERSION)
+
+  // The old box answers one call of the newer client and leaves, and a later call starts the new one.
+  const newer = release('99.0.0', home)
+  await expect.poll(() => newer('who').then(version), { timeout: 40_000 }).toBe('99.0.0')
+  expect((await ada.call('inbox')).messages).toMatchObject([{ parts: [{ text: 'Before' }] }])
+  expect((await ada.call('peers')).you).toEqual(you)
+  expect(await version()).toBe('99.0.0')
+})
+
 test('preflight_agent keeps to the address guard, and its refusals count', async () => {
   const box = await testBox()
   const { url } = await serve((_request, response) => response.end('{"name":"Plain agent"}'))
   const ada = await mcpClient(box.home, 'ada')
   expect(await ada.call('preflight_agent', { agent: url })).toMatchObject({ error: 'not_authorized' })
-  expect(await ada.call('preflight_agent')).toMatchObject({ error: 'incomplete_input', fields: ['agent'] })
-  expect(await ada.call('preflight_agent')).toMatchObject({ error: 'circuit_open', inner: { fields: ['agent'] } })
+  expect(await ada.call('preflight_agent')).toMatchObject({ error: 'incomplete_input', code: 'agent_required' })
+  expect(await ada.call('preflight_agent')).toMatchObject({ error: 'circuit_open', inner: { code: 'agent_required' } })
   await box.configure({ outbound: { allow: ['127.0.0.1'] } })
   expect(await ada.call('preflight_agent', { agent: url })).toMatchObject({ ok: true, extension_declared: false })
 })
