@@ -100,6 +100,11 @@ describe('policy check', () => {
     expect(checked).toMatchObject({ ...(await box.owner.post('/v1/dm', { to: 'ada', text: 'Hi' })), verdict: 'deny' })
   })
 
+  test('takes no team as the sender, since only its members send', async () => {
+    const { code, stderr } = await signalbox(['policy', 'check', 'team:qa-all', 'fe-dev'])
+    expect([code, stderr]).toEqual([2, expect.stringContaining('one of its members')])
+  })
+
   test('with no parties, refuses a bad file by line and key', async () => {
     const file = join(scratch(), 'signalbox.yaml')
     writeFileSync(file, 'policy:\n  rules:\n    - { from: "team:typo", to: "*", effect: deny }\n')

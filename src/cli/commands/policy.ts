@@ -116,9 +116,14 @@ async function check(
   if (from === undefined) {
     const { policy, source } = await fromFile(options.config)
     const rules = policy.document.policy.rules.length
-    return print(command, { source, digest: policy.digest, rules }, `Valid, with ${rules} rules: ${source}`)
+    return print(
+      command,
+      { source, digest: policy.digest, rules },
+      `Valid, with ${rules} ${rules === 1 ? 'rule' : 'rules'}: ${source}`,
+    )
   }
   if (to === undefined) command.error("error: missing required argument 'to'")
+  if (from.startsWith('team:')) command.error('error: a team sends nothing, so name one of its members')
   explain(command, await (options.config ? fromFile(options.config) : fromBox()), [from, to], options)
 }
 
