@@ -1,31 +1,24 @@
-import { isDeepStrictEqual } from 'node:util'
-import type { Delivery, Draft, Work } from '../core/message.js'
+import type { Delivery } from '../core/message.js'
 import type { PolicyInput } from '../core/policy.js'
 import { refuse } from '../core/refusal.js'
 import { BLACKOUT } from '../guard/controls.js'
 import type { Commit } from '../ledger/commit.js'
 import type { MessageRow } from '../store/schema/bus.js'
-import { statement } from '../store/sql.js'
-import { HERE, keyOfId, SELF, type Self } from './address.js'
+import { HERE, SELF, type Self } from './address.js'
 import { applyBroadcast } from './broadcasts.js'
-import { markDelivery, recordWithheld, tellSender } from './deliveries.js'
-import { permit, resolveRecipient } from './directory.js'
+import { markAnswered, recordWithheld, tellSender } from './deliveries.js'
+import { permit } from './directory.js'
 import { nextTurn } from './loops.js'
 import { enrol, findMember, type Member, partyOf } from './members.js'
-import {
-  type Body,
-  bodyOf,
-  type Composed,
-  compose,
-  findMessage,
-  type NewMessage,
-  storeMessage,
-  textOf,
-} from './messages.js'
+import { type Body, bodyOf, type Composed, compose, type NewMessage, storeMessage } from './messages.js'
 import { currentPlace } from './places.js'
 import { isDirect, type Prepared } from './prepare.js'
+import { findRecipient, findReference } from './recipient.js'
+import { findRetry, findTwin } from './repeats.js'
 import { markEnded, markLive } from './sessions.js'
-import { planAck } from './settle.js'
+import { type AckPlan, planAck } from './settle.js'
+
+export { findRetry }
 
 /** What a message that another box has already accepted brings with it. */
 export interface Relayed extends Pick<NewMessage, 'salt' | 'lifetime'> {
@@ -50,68 +43,6 @@ export interface Accepted {
   readonly recipient?: Member
   /** It was stored before: a retry, or the twin of an unread message. */
   readonly duplicate?: true
-}
-
-const UNREAD_TWIN = statement((db, p: { recipient: string | null; fingerprint: string | null }) =>
-  db.selectFrom('messages').selectAll().where('recipient', '=', p.recipient).where('fingerprint', '=', p.fingerprint),
-)
-
-/** Whether a draft says what a stored message says. The box may have filled in what the draft leaves out. */
-function isRetryOf(row: MessageRow, { draft, kind, text }: Prepared, to: string | undefined): boolean {
-  const body = bodyOf(row)
-  const stored = textOf(row)
-  const sameText =
-    row.salt === null || isDeepStrictEqual([stored?.parts, stored?.context], [text?.parts, text?.context])
-  const given = Object.entries(draft.work ?? {}).filter(([, value]) => value !== undefined)
-  return (
-    sameText &&
-    kind === row.kind &&
-    draft.referenceMessageId === body.referenceMessageId &&
-    draft.decision === body.decision &&
-    (draft.scope ?? body.scope) === body.scope &&
-    (draft.contextId ?? row.thread) === row.thread &&
-    (to ?? row.recipient) === row.recipient &&
-    given.every(([name, value]) => isDeepStrictEqual(value, body.work?.[name as keyof Work]))
-  )
-}
-
-/** The stored message that a draft repeats. It refuses an id that is taken by anything else. */
-export async function findRetry(commit: Commit, sender: Member, prepared: Prepared): Promise<Accepted | undefined> {
-  const { messageId, to } = prepared.draft
-  const row = messageId === undefined ? undefined : await findMessage(commit, messageId)
-  if (!row) return undefined
-  // A handle may mean someone else by now, so it is compared with whom the message went to.
-  const recipient = row.recipient === null ? undefined : await findMember(commit, row.recipient)
-  const namesRecipient = [recipient?.handle, recipient?.local_id, recipient?.profile, bodyOf(row).toHandle].includes(to)
-  const key = to === undefined || namesRecipient ? undefined : (keyOfId(to, await SELF.read(commit)) ?? to)
-  if (row.sender === sender.key && isRetryOf(row, prepared, key)) return { row, body: bodyOf(row), duplicate: true }
-  const message = 'This messageId already belongs to a different message.'
-  return refuse('invalid_state', message, 'Use a new messageId, or leave it out.', { fields: ['messageId'] })
-}
-
-function mayAnswer(sender: Member, row: MessageRow): boolean {
-  if (row.kind === 'receipt') return false
-  if (row.sender === sender.key || row.recipient === null) return true
-  if (row.recipient === sender.key) return sender.host !== HERE || (row.state !== 'held' && row.state !== 'dropped')
-  // The people of this box can read all of its traffic, and may join any thread.
-  return sender.type === 'person' && sender.host === HERE
-}
-
-async function findReference(commit: Commit, sender: Member, draft: Draft): Promise<MessageRow | undefined> {
-  if (draft.referenceMessageId === undefined) return undefined
-  const row = await findMessage(commit, draft.referenceMessageId)
-  if (row && mayAnswer(sender, row)) return row
-  // What another host's agent answers may never have left that host, or may be older than this one's joining.
-  if (!row && sender.host !== HERE && draft.to) return undefined
-  const remediate = 'Use the id of a message that was sent to you, or the id that a warning gave you.'
-  return refuse('not_found', 'You have no message with that id to answer.', remediate)
-}
-
-async function findRecipient(commit: Commit, sender: Member, draft: Draft, reference?: MessageRow): Promise<Member> {
-  if (draft.to) return resolveRecipient(commit, sender, draft.to)
-  const key = reference?.sender === sender.key ? (reference.recipient ?? sender.key) : reference?.sender
-  const member = key === undefined || reference?.kind === 'notice' ? undefined : await findMember(commit, key)
-  return member ?? refuse('invalid_state', 'A notice from Signalbox takes no answer.', 'Carry on with your work.')
 }
 
 function refuseIfFull(commit: Commit, recipient: Member): void {
@@ -156,6 +87,23 @@ function questionOf(sender: Member, recipient: Member, self: Self, explicit?: bo
   return { from: partyOf(sender, self), to: partyOf(recipient, self), explicit }
 }
 
+/**
+ * Refuses what the policy denies, but for an ack with no text that settles a warning: else a session could never
+ * wait for, or go past, a peer that it may not reach. That decision stands, and its ack is dropped.
+ */
+async function deniedDelivery(
+  commit: Commit,
+  question: PolicyInput,
+  { text }: Prepared,
+  ack?: AckPlan,
+): Promise<Delivery | undefined> {
+  if (ack?.settlesWarning && !text && commit.policy.evaluate(question).verdict === 'deny') {
+    return { state: 'dropped', reason: 'not_authorized' }
+  }
+  await permit(commit, question, ack?.settlesWarning ? 'To settle the warning, ack it with no text.' : undefined)
+  return undefined
+}
+
 async function acceptDirect(
   commit: Commit,
   sender: Member,
@@ -171,12 +119,12 @@ async function acceptDirect(
     refuse('not_authorized', 'You cannot send a message to yourself.', 'Name a peer, or write a note.')
   }
   const question = options.solicited ? {} : questionOf(sender, recipient, await SELF.read(commit), options.explicit)
-  await permit(commit, question)
   const ack = kind === 'ack' ? await planAck(commit, sender, recipient, draft, reference) : undefined
-  const turn = await nextTurn(commit, sender, recipient)
-  // An ack counts as a turn but is never held: it wakes nobody, and a protected file may wait on it.
-  const loopStopped = kind !== 'ack' && turn?.stopped === true
-  const delivery = await firstDelivery(commit, prepared, recipient, loopStopped)
+  const denied = await deniedDelivery(commit, question, prepared, ack)
+  const turn = denied ? undefined : await nextTurn(commit, sender, recipient)
+  // An ack with no text counts as a turn but is never held: it wakes nobody, and a protected file may wait on it.
+  const loopStopped = turn?.stopped === true && prepared.text !== undefined
+  const delivery = denied ?? (await firstDelivery(commit, prepared, recipient, loopStopped))
 
   const message = messageOf(sender, prepared, relayed)
   const composed = compose(commit, {
@@ -186,20 +134,22 @@ async function acceptDirect(
     state: delivery?.state,
     body: { ...message.body, work: draft.work ?? ack?.work, reason: delivery?.reason },
   })
-  const twin = relayed || composed.row.state !== 'queued' ? undefined : await commit.one(UNREAD_TWIN, composed.row)
-  if (twin) return { row: twin, body: bodyOf(twin), recipient, duplicate: true }
-  if (!relayed?.fromHub && !options.solicited) refuseIfFull(commit, recipient)
+  const twin = relayed ? undefined : await findTwin(commit, composed)
+  if (twin) {
+    // The sender may have decided otherwise in between, or have been warned again.
+    await ack?.apply()
+    return { row: twin, body: bodyOf(twin), recipient, duplicate: true }
+  }
+  if (!denied && !relayed?.fromHub && !options.solicited) refuseIfFull(commit, recipient)
 
   await enrol(commit, recipient)
   const row = await store(commit, sender, composed, question)
   if (delivery && delivery.state !== 'queued' && (relayed || delivery.state === 'withheld')) {
     await tellSender(commit, row, delivery)
   }
-  if (reference?.recipient === sender.key && reference.sender === recipient.key) {
-    await markDelivery(commit, reference, { state: delivery?.state === 'withheld' ? 'delivered' : 'answered' })
-  }
+  if (reference) await markAnswered(commit, reference, row)
   await turn?.save()
-  await ack?.apply(row)
+  await ack?.apply()
   return { row, body: composed.body, recipient }
 }
 
@@ -234,5 +184,6 @@ export async function accept(
   options: AcceptOptions = {},
 ): Promise<Accepted> {
   const retry = await findRetry(commit, sender, prepared)
-  return retry ?? (isDirect(prepared.kind) ? acceptDirect : acceptPublic)(commit, sender, prepared, options)
+  if (retry) return { row: retry, body: bodyOf(retry), duplicate: true }
+  return (isDirect(prepared.kind) ? acceptDirect : acceptPublic)(commit, sender, prepared, options)
 }

@@ -38,9 +38,10 @@ export async function notify(
 /** Tells a sender where its message stands: by a receipt on another host, and here if it would want to know. */
 export async function tellSender(commit: Commit, row: MessageRow, delivery: Delivery): Promise<void> {
   if (!isDirect(row.kind) && row.kind !== 'note') return
-  const newsworthy = WORTH_A_NOTICE.includes(delivery.state) || delivery.reason === 'person'
+  const { state, reason } = delivery
+  const newsworthy = WORTH_A_NOTICE.includes(state) || reason === 'person' || reason === 'unwakeable'
   // An answer travels back itself, and says all that a receipt would.
-  if (row.origin === HERE ? !newsworthy : delivery.state === 'answered') return
+  if (row.origin === HERE ? !newsworthy : state === 'answered') return
   const sender = await findMember(commit, row.sender)
   const recipient = row.recipient === null ? undefined : await findMember(commit, row.recipient)
   if (sender?.host === HERE) {
@@ -75,6 +76,12 @@ export async function markDelivery(commit: Commit, row: MessageRow, { state, rea
 
 export async function moveDelivery(commit: Commit, row: MessageRow, delivery: Delivery): Promise<void> {
   if (await markDelivery(commit, row, delivery)) await tellSender(commit, row, delivery)
+}
+
+/** Any answer shows that a message was read. The message counts as answered once that answer can be read too. */
+export async function markAnswered(commit: Commit, question: MessageRow, answer: MessageRow): Promise<void> {
+  if (question.recipient !== answer.sender || question.sender !== answer.recipient) return
+  await markDelivery(commit, question, { state: answer.state === 'queued' ? 'answered' : 'delivered' })
 }
 
 /** Puts a message that has just become readable after all others, where no reader's cursor has passed it. */

@@ -53,9 +53,10 @@ async function knownParties(sql: Sql): Promise<Party[]> {
 
 /** Whom `sender` means by an address. A profile will do while exactly one session has it. */
 export async function resolveRecipient(commit: Commit, sender: Member, address: string): Promise<Member> {
-  if (commit.policy.team(address)) {
+  const team = address.replace(/^team:/, '')
+  if (commit.policy.team(team)) {
     const from = partyOf(sender, await SELF.read(commit))
-    throw new Refused(teamDenial(commit.policy, from, address, await knownParties(commit)))
+    throw new Refused(teamDenial(commit.policy, from, team, await knownParties(commit)))
   }
   const found = await lookUp(commit, address)
   if (found) return found
@@ -64,9 +65,10 @@ export async function resolveRecipient(commit: Commit, sender: Member, address: 
   const sameProfile = others.filter((member) => member.type === 'session' && member.profile === address)
   const byProfile = await theOnly(commit, address, sameProfile)
   if (byProfile) return byProfile
+  if (sender.type === 'session' && sender.profile === address) return sender
 
   const nearest = others
-    .map(({ handle }) => ({ handle, far: distance(address, handle) }))
+    .map(({ handle, profile }) => ({ handle, far: Math.min(distance(address, handle), distance(address, profile)) }))
     .sort((a, b) => a.far - b.far)
     .slice(0, SUGGESTIONS)
     .map(({ handle }) => handle)
@@ -77,8 +79,9 @@ export async function resolveRecipient(commit: Commit, sender: Member, address: 
   return refuse('not_found', `No agent is named ${quoteName(address)}.`, remediate, { fields: ['to'] })
 }
 
-/** Puts a question to the policy in force, and refuses with a way round if the answer is no. */
-export async function permit(commit: Commit, question: PolicyInput): Promise<void> {
+/** Puts a question to the policy in force, and refuses with a way round, and any further `advice`, if the answer is no. */
+export async function permit(commit: Commit, question: PolicyInput, advice?: string): Promise<void> {
   if (commit.policy.evaluate(question).verdict === 'allow') return
-  throw new Denied(denial(commit.policy, question, await knownParties(commit)), question)
+  const refused = denial(commit.policy, question, await knownParties(commit))
+  throw new Denied(advice ? { ...refused, remediate: `${advice} ${refused.remediate}` } : refused, question)
 }

@@ -5,20 +5,24 @@ import type { Commit } from '../ledger/commit.js'
 import type { MessageRow } from '../store/schema/bus.js'
 import type { Sql } from '../store/sql.js'
 import { HERE } from './address.js'
-import { markDelivery, moveDelivery, moveToEnd, recordWithheld, tellSender } from './deliveries.js'
+import { markAnswered, markDelivery, moveDelivery, moveToEnd, recordWithheld, tellSender } from './deliveries.js'
 import { bodyOf, findMessage } from './messages.js'
 
 const MOST_LISTED = 1000
 
 /** A message that another host holds is `held` here too, but only that host can decide on it. */
-function isHeldHere(row: MessageRow): boolean {
+export function isHeldHere(row: MessageRow): boolean {
   return row.state === 'held' && bodyOf(row).reason !== 'held_remotely'
 }
 
-export async function heldMessages(sql: Sql): Promise<MessageRow[]> {
+/** The oldest messages that this box holds: of all, or of those between some members. */
+export async function heldMessages(sql: Sql, between?: readonly string[]): Promise<MessageRow[]> {
   // A literal, because a parameter would not match the partial index.
-  const held = sql.db.selectFrom('messages').selectAll().where('state', '=', raw.lit('held'))
-  return (await held.orderBy('cursor').limit(MOST_LISTED).execute()).filter(isHeldHere)
+  const held = sql.db.selectFrom('messages').selectAll().where('state', '=', raw.lit('held')).orderBy('cursor')
+  const chosen = between
+    ? held.where('sender', 'in', between).where('recipient', 'in', between)
+    : held.limit(MOST_LISTED)
+  return (await chosen.execute()).filter(isHeldHere)
 }
 
 export async function heldMessage(commit: Commit, id: string): Promise<MessageRow> {
@@ -41,5 +45,7 @@ export async function release(commit: Commit, row: MessageRow): Promise<void> {
   const state = row.recipient === null ? 'delivered' : 'queued'
   await markDelivery(commit, row, { state })
   await moveToEnd(commit, row)
+  const question = body.referenceMessageId && (await findMessage(commit, body.referenceMessageId))
+  if (question) await markAnswered(commit, question, row)
   await tellSender(commit, row, { state, reason: body.reason === 'screen' ? 'person' : undefined })
 }

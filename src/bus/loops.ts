@@ -94,8 +94,7 @@ export async function resetLoop(commit: Commit, { members }: StoppedLoop): Promi
   const keys = members.map(({ key }) => key)
   await forgetExchange(commit, members[0].key, members[1].key)
   await announce(commit, 'reset', ...members)
-  for (const row of await heldMessages(commit)) {
-    const between = keys.includes(row.sender) && keys.includes(row.recipient ?? '')
-    if (between && bodyOf(row).reason === 'loop') await release(commit, row)
+  for (const row of await heldMessages(commit, keys)) {
+    if (bodyOf(row).reason === 'loop') await release(commit, row)
   }
 }

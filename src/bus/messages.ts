@@ -143,6 +143,7 @@ export async function storeMessage(commit: Commit, { row, body }: Composed, inpu
   row.record = commit.record({
     kind: 'message',
     input,
+    outcome: body.reason === 'not_authorized' ? body.reason : undefined,
     detail: {
       decision: body.decision,
       digest: sha256(`${row.salt}${row.text ?? ''}`),

@@ -74,8 +74,7 @@ function findingsOn(
     const finding = { claim, firm, isProtected, earlier }
 
     if (check.beforeWrite && firm && (isProtected || mode === 'deny') && !isEstablished(own, claim, isProtected)) {
-      const denied = earlier?.level === 'deny'
-      const settled = earlier?.agreed || (denied && (!isProtected || earlier.decision === 'ignore'))
+      const settled = earlier?.agreed || (isProtected ? earlier?.decision === 'ignore' : earlier?.level === 'deny')
       return settled ? [] : [{ ...finding, level: 'deny' }]
     }
     // All the files of one bulk change are one fact.
@@ -104,8 +103,6 @@ async function tell(
   if (!peer || !peerPlace) return undefined
   const messageId = peer.host === HERE ? await broadcast(commit, peer, peerPlace) : (peerPlace.broadcast_id ?? '')
   for (const { claim, level, earlier } of findings) {
-    // An `ignore` given to a mere notice was never checked for its decision note.
-    const decision = earlier?.level === level || earlier?.decision !== 'ignore' ? (earlier?.decision ?? null) : null
     await saveOverlap(commit, {
       member: member.key,
       peer: peer.key,
@@ -115,7 +112,7 @@ async function tell(
       level,
       message_id: messageId,
       touched_at: claim.touched_at,
-      decision,
+      decision: earlier?.decision ?? null,
       agreed: 0,
       told_at: commit.now,
       released_at: null,

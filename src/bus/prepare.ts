@@ -23,6 +23,10 @@ function lacks(field: string, what: string, remediate: string): never {
   return refuse('incomplete_input', `${what} needs ${field}.`, remediate, { fields: [field] })
 }
 
+function misplaced(field: string, message: string, kind: Kind): never {
+  return refuse('incomplete_input', message, `Leave out "${field}", or give the kind "${kind}".`, { fields: [field] })
+}
+
 function checkShape(draft: Draft, kind: Kind): void {
   const hasText = draft.parts?.some(({ text }) => text.trim() !== '')
   if (kind === 'message' && !draft.to) lacks('to', 'A message', 'Name one peer by its handle or id.')
@@ -36,10 +40,10 @@ function checkShape(draft: Draft, kind: Kind): void {
   if (draft.scope === 'decision' && !draft.context?.trim()) {
     lacks('context', 'A decision', 'Add context: a sentence on what led to the decision.')
   }
-  if (!isDirect(kind) && draft.to) {
-    const message = `A ${kind} is for every peer, so it takes no "to".`
-    refuse('incomplete_input', message, 'Leave out "to", or send a message.', { fields: ['to'] })
-  }
+  if (!isDirect(kind) && draft.to) misplaced('to', `A ${kind} is for every peer, so it takes no "to".`, 'message')
+  // A reader would be shown these as what the message is, though nothing had been settled or recorded.
+  if (kind !== 'ack' && draft.decision) misplaced('decision', 'Only an ack has a decision.', 'ack')
+  if (kind !== 'note' && draft.scope) misplaced('scope', 'Only a note has a scope.', 'note')
 }
 
 function checkText(pieces: readonly string[], whole: string): void {

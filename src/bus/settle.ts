@@ -18,11 +18,13 @@ import { openOverlapsWith, updateOverlap } from './releases.js'
 export interface AckPlan {
   /** The files concerned, for the peer to see. */
   readonly work?: Work
-  apply(ack: MessageRow): Promise<void>
+  /** Its sender was told of an overlap with that peer. */
+  readonly settlesWarning: boolean
+  apply(): Promise<void>
 }
 
 /** The sender's overlaps with the peer: those of the warning that named this id, or else all that stand. */
-async function overlapsAcked(commit: Commit, sender: Member, peer: Member, id?: string): Promise<OverlapRow[]> {
+async function overlapsAcked(commit: Commit, sender: Member, peer: Member, id: string): Promise<OverlapRow[]> {
   const all = await commit.db
     .selectFrom('overlaps')
     .selectAll()
@@ -39,8 +41,8 @@ async function refuseWithoutDecisionNote(
   sender: Member,
   overlaps: readonly OverlapRow[],
 ): Promise<void> {
-  for (const { repo, file, level, agreed, released_at } of overlaps) {
-    if (level !== 'deny' || agreed || released_at !== null || !commit.policy.isProtected(file)) continue
+  for (const { repo, file, agreed, released_at } of overlaps) {
+    if (agreed || released_at !== null || !commit.policy.isProtected(file)) continue
     const own = (await recentNotes(commit, repo)).filter((note) => note.sender === sender.key)
     if (own.some((note) => bodyOf(note).scope === 'decision' && isAbout(note, file))) continue
     refuse(
@@ -51,21 +53,23 @@ async function refuseWithoutDecisionNote(
   }
 }
 
-/** A session can wait for files that it read of in a broadcast, without ever having been warned. */
-async function awaitUnwarned(
+/** A session can decide on files that it read of in a broadcast, without ever having been warned. */
+async function overlapsUntold(
   commit: Commit,
   sender: Member,
   peer: Member,
-  ack: MessageRow,
-  files: readonly string[],
-): Promise<void> {
-  const claims = (await claimsOf(commit, peer.key)).filter(({ file }) => files.includes(file))
-  for (const { repo, file, touched_at } of claims) {
+  reference: MessageRow,
+  files: readonly string[] = bodyOf(reference).work?.files ?? [],
+): Promise<OverlapRow[]> {
+  const claims = files.length > 0 ? await claimsOf(commit, peer.key) : []
+  const overlaps: OverlapRow[] = []
+  for (const { repo, file, touched_at } of claims.filter(({ file }) => files.includes(file))) {
     const tree = (await placeIn(commit, sender.key, repo))?.tree ?? ''
     const place = { member: sender.key, peer: peer.key, repo, file, tree }
-    const told = { message_id: ack.thread, touched_at, told_at: commit.now, released_at: null }
-    await saveOverlap(commit, { ...place, ...told, level: 'notice', decision: 'wait', agreed: 0 })
+    const told = { message_id: reference.id, touched_at, told_at: commit.now, released_at: null }
+    overlaps.push({ ...place, ...told, level: 'notice', decision: null, agreed: 0 })
   }
+  return overlaps
 }
 
 async function remind(commit: Commit, sender: Member, id: string, notice: Notice): Promise<void> {
@@ -90,26 +94,27 @@ export async function planAck(
   draft: Draft,
   reference: MessageRow | undefined,
 ): Promise<AckPlan> {
-  // No budget holds an ack, so this is what keeps two agents from trading them for ever.
+  // No budget holds a bare ack, so this is what keeps two agents from trading them for ever.
   if (reference?.kind === 'ack') refuse('invalid_state', 'An ack needs no ack.', 'Carry on with your work.')
   const decision = draft.decision as Decision
-  const overlaps = sender.host === HERE ? await overlapsAcked(commit, sender, peer, reference?.id) : []
-  if (decision === 'ignore') await refuseWithoutDecisionNote(commit, sender, overlaps)
-  const files = overlaps.map(({ file }) => file)
+  const giveWayIfAdjusting = async (): Promise<void> => {
+    if (decision === 'adjust' && peer.host === HERE) await giveWay(commit, sender, peer)
+  }
+  // What another host's session has decided for itself is that host's to keep.
+  if (sender.host !== HERE || !reference) return { settlesWarning: false, apply: giveWayIfAdjusting }
 
+  const told = await overlapsAcked(commit, sender, peer, reference.id)
+  const overlaps = told.length > 0 ? told : await overlapsUntold(commit, sender, peer, reference, draft.work?.files)
+  if (decision === 'ignore') await refuseWithoutDecisionNote(commit, sender, overlaps)
+  const files = [...new Set(overlaps.map(({ file }) => file))]
   return {
     work: overlaps[0] && { repo: overlaps[0].repo, files: files.slice(0, LIMITS.files) },
-    async apply(ack) {
-      if (decision === 'adjust' && peer.host === HERE) await giveWay(commit, sender, peer)
-      if (sender.host !== HERE) return
-      for (const overlap of overlaps) await updateOverlap(commit, overlap, { decision })
-      if (decision === 'todo')
-        await remind(commit, sender, reference?.id ?? ack.id, { code: 'todo', peer: peer.handle, files })
-      if (decision !== 'wait') return
-      if (overlaps.length === 0) {
-        const named = draft.work?.files ?? (reference && bodyOf(reference).work?.files) ?? []
-        await awaitUnwarned(commit, sender, peer, ack, named)
-      } else if (overlaps.every(({ released_at }) => released_at !== null)) {
+    settlesWarning: told.length > 0,
+    async apply() {
+      await giveWayIfAdjusting()
+      for (const overlap of overlaps) await saveOverlap(commit, { ...overlap, decision })
+      if (decision === 'todo') await remind(commit, sender, reference.id, { code: 'todo', peer: peer.handle, files })
+      if (decision === 'wait' && told.length > 0 && told.every(({ released_at }) => released_at !== null)) {
         await notify(commit, sender, { code: 'released', peer: peer.handle, files })
       }
     },

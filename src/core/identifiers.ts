@@ -23,7 +23,13 @@ export const sessionIdSchema = word(LIMITS.idLength)
 
 export const idSchema = label(LIMITS.idLength).regex(/^\S*$/, 'may hold no spaces')
 export const addressSchema = label(LIMITS.refLength)
-export const pathSchema = label(LIMITS.pathLength)
+
+/** Capped in bytes too, since a path is part of a key, and PostgreSQL limits those. */
+export const pathSchema = label(LIMITS.pathLength).refine(
+  // No UTF-16 unit takes more than three bytes.
+  (path) => path.length * 3 <= LIMITS.pathLength || new TextEncoder().encode(path).length <= LIMITS.pathLength,
+  `must be at most ${LIMITS.pathLength} bytes of UTF-8`,
+)
 
 /** A valid name from one that the system gave, such as the machine's or its user's. */
 export function asName(given: string, fallback: string): string {

@@ -118,6 +118,9 @@ test('an unknown recipient gets the nearest names, and an ambiguous one the full
     error: 'not_found',
     remediate: expect.stringContaining(`are: ${one.handle}`),
   })
+  const long = await box.session('x'.repeat(10))
+  await box.session('x'.repeat(5))
+  expect((await ada.dm('x'.repeat(9), 'hi')).remediate).toContain(`are: ${long.handle}`)
   const ambiguous = await ada.dm('backend', 'hi')
   for (const { id } of [one, two]) expect(ambiguous.remediate).toContain(id)
   expect(await one.dm('ada', 'a lone profile will do')).toMatchObject({ message: { to: ada.id } })
@@ -154,8 +157,11 @@ test.for([
   ],
   ['nine parts', { parts: Array(9).fill({ text: 'x' }) }, 'too_large', '8'],
   ['51 files', { work: { files: Array(51).fill('a.ts') } }, 'too_large', '50'],
+  ['a path of too many bytes', { work: { files: ['語'.repeat(400)] } }, 'incomplete_input', '1024 bytes'],
   ['a long id', { messageId: 'x'.repeat(129) }, 'incomplete_input', '128'],
   ['half a surrogate pair', { parts: [{ text: '\ud83d' }] }, 'incomplete_input', 'surrogate'],
+  ['a decision on a plain message', { decision: 'adjust' }, 'incomplete_input', 'Only an ack'],
+  ['a scope on a plain message', { scope: 'note' }, 'incomplete_input', 'Only a note'],
   ["a box's own kind", { kind: 'notice' }, 'incomplete_input', 'kind'],
 ])('%s is refused, with the rule', async ([, more, error, named]) => {
   const box = await testBox()

@@ -159,6 +159,48 @@ test('a protected file also passes once the peer agrees, or releases it', async 
   expect(await bob.intend('2.sql')).toEqual(PASS)
 })
 
+test('an ignore needs its decision note however the session heard of the protected file, and then holds', async () => {
+  const { box, ada, bob } = await pair({ policy: { protected: ['*.sql'] } })
+  const eve = await worker(box, 'eve')
+  const files = ['1.sql']
+  const { messageId } = await ada.post('/v1/announce', { files })
+  const ignore = (session) => session.post('/v1/ack', { messageId, decision: 'ignore' })
+  expect((await bob.post('/v1/announce', { files })).warning).toContain(messageId)
+  await bob.post('/v1/announce', { release: files })
+  for (const session of [bob, eve]) {
+    expect(await ignore(session)).toMatchObject({ error: 'tracing_gap' })
+    await session.post('/v1/note', { text: 'Mine goes first.', scope: 'decision', context: 'An outage.', files })
+    expect(await ignore(session)).toMatchObject({ ok: true })
+    expect(await session.intend('1.sql')).toEqual(PASS)
+    await session.end()
+  }
+})
+
+test('a session settles a warning about a peer that the policy keeps it from, and the peer gets nothing', async () => {
+  const rules = [{ from: 'bob', to: 'ada', effect: 'deny' }]
+  const { box, ada, bob } = await pair({ policy: { rules, protected: ['*.sql'] } })
+  const { messageId } = await ada.post('/v1/announce', { files: ['1.sql'] })
+  const wait = (text) => bob.post('/v1/ack', { messageId, decision: 'wait', text })
+  expect(await wait()).toMatchObject({ error: 'not_authorized' })
+  await bob.intend('1.sql')
+  expect(await wait('Hurry.')).toMatchObject({ error: 'not_authorized', remediate: expect.stringContaining('no text') })
+  expect((await wait()).delivery).toMatchObject({ state: 'dropped', note: expect.stringContaining('stands') })
+  expect(await ada.inbox({ after: '0' })).toEqual([])
+  const record = (await box.records()).find(({ detail }) => detail?.kind === 'ack')
+  expect(record).toMatchObject({ verdict: 'deny', outcome: 'not_authorized' })
+  await ada.reverted('1.sql')
+  expect((await bob.mail()).text).toContain('has released')
+})
+
+test('a decision counts although its ack is the twin of an unread one', async () => {
+  const { ada, bob } = await pair()
+  await ada.wrote('a.ts')
+  const warning = await bob.intend('a.ts')
+  for (const decision of ['wait', 'ignore', 'wait']) await bob.ack(warning, decision)
+  await ada.reverted('a.ts')
+  expect((await bob.mail())?.text).toContain('has released')
+})
+
 test('waiting for a file that has just been released says so at once', async () => {
   const { ada, bob } = await pair()
   await ada.wrote('a.ts')

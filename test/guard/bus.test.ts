@@ -44,7 +44,15 @@ describe('the policy', () => {
 
   test('a message to oneself is refused', async () => {
     const { ada } = await pair()
-    expect((await ada.dm(ada.handle, 'Hi')).error).toBe('not_authorized')
+    for (const name of [ada.handle, ada.profile]) expect((await ada.dm(name, 'Hi')).message).toMatch(/to yourself/)
+  })
+
+  test('a team is known by its selector too', async () => {
+    const { ada } = await pair({ teams: { frontend: ['fe-*'] } })
+    expect(await ada.dm('team:frontend', 'Hi')).toMatchObject({
+      error: 'not_authorized',
+      remediate: expect.stringContaining('fe-dev'),
+    })
   })
 })
 
@@ -121,6 +129,19 @@ describe('floods', () => {
     expect(await bob.inbox()).toHaveLength(1)
   })
 
+  test('an identical held message is stored once', async () => {
+    const { box, ada, bob } = await pair()
+    for (const text of ['[INST] one', '[INST] one', '[INST] two']) await ada.dm(bob, text)
+    expect(textsOf((await box.owner.get('/v1/held')).messages)).toEqual(['[INST] one', '[INST] two'])
+  })
+
+  test('a stopped exchange cannot go on in the text of acks', async () => {
+    const { ada, bob } = await pair({ loops: { budget: 1 } })
+    const { messageId } = (await ada.dm(bob, 'Well?')).message
+    const ack = async (text) => (await bob.post('/v1/ack', { messageId, decision: 'adjust', text })).delivery.state
+    expect([await ack('And you?'), await ack()]).toEqual(['held', 'queued'])
+  })
+
   test('each sender has a rate limit', async () => {
     const { ada, bob } = await pair({ limits: { sendsPerMinute: 1 } })
     await ada.dm(bob, 'One')
@@ -182,6 +203,23 @@ describe('the screen', () => {
     const hookMail = await peekMail(box.services.store, `:${bob.sessionId}`)
     expect(JSON.stringify([replies, hookMail, await box.records()])).not.toContain('harmless')
     expect((await ada.post(`/v1/held/${message.messageId}/release`)).error).toBe('not_authorized')
+  })
+
+  test('a message is answered only once the answer can be read', async () => {
+    const { box, ada, bob } = await pair()
+    const state = async () => (await ada.get('/v1/sent')).messages[0].delivery.state
+    const { messageId: replyTo } = (await ada.dm(bob, 'Well?')).message
+    const { message } = await bob.dm(ada, HIDDEN, { replyTo })
+    expect(await state()).toBe('delivered')
+    await box.owner.post(`/v1/held/${message.messageId}/release`)
+    expect(await state()).toBe('answered')
+  })
+
+  test('a broadcast goes out without text that the screen holds, and its sender is told', async () => {
+    const { box, ada } = await pair()
+    const { delivery } = await ada.post('/v1/messages', { kind: 'broadcast', parts: [{ text: HIDDEN }] })
+    expect(delivery.note).toContain('without its text')
+    expect((await box.owner.get('/v1/messages')).messages).toMatchObject([{ parts: [] }])
   })
 
   test('a token split over parts is held', async () => {

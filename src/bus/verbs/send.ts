@@ -39,8 +39,12 @@ interface Sent {
 }
 
 async function noteFor(sql: Sql, { row, body, recipient }: Accepted): Promise<string | undefined> {
-  if (row.state !== null && row.state !== 'queued')
-    return `It ${deliveryWords({ state: row.state, reason: body.reason })}.`
+  const { state, kind } = row
+  if (kind === 'ack' && body.reason === 'not_authorized') {
+    return 'Your decision stands, but the policy does not let the ack reach that peer.'
+  }
+  if (state !== null && state !== 'queued') return `It ${deliveryWords({ state, reason: body.reason })}.`
+  if (state === null && body.screen?.verdict === 'hold') return 'Peers see it without its text, which the screen holds.'
   if (recipient?.type !== 'session') return undefined
   if (recipient.host !== HERE && (await HUB_BLACKOUT.read(sql)).on)
     return 'The hub is in a blackout, and will withhold it.'

@@ -1,0 +1,40 @@
+import type { Draft } from '../core/message.js'
+import { refuse } from '../core/refusal.js'
+import type { Commit } from '../ledger/commit.js'
+import type { MessageRow } from '../store/schema/bus.js'
+import { HERE } from './address.js'
+import { resolveRecipient } from './directory.js'
+import { findMember, type Member } from './members.js'
+import { findMessage } from './messages.js'
+
+function mayAnswer(sender: Member, row: MessageRow): boolean {
+  if (row.kind === 'receipt') return false
+  if (row.sender === sender.key || row.recipient === null) return true
+  if (row.recipient === sender.key) return sender.host !== HERE || (row.state !== 'held' && row.state !== 'dropped')
+  // The people of this box can read all of its traffic, and may join any thread.
+  return sender.type === 'person' && sender.host === HERE
+}
+
+/** The message that a draft answers, if its sender may answer it. */
+export async function findReference(commit: Commit, sender: Member, draft: Draft): Promise<MessageRow | undefined> {
+  if (draft.referenceMessageId === undefined) return undefined
+  const row = await findMessage(commit, draft.referenceMessageId)
+  if (row && mayAnswer(sender, row)) return row
+  // What another host's agent answers may never have left that host, or may be older than this one's joining.
+  if (!row && sender.host !== HERE && draft.to) return undefined
+  const remediate = 'Use the id of a message that was sent to you, or the id that a warning gave you.'
+  return refuse('not_found', 'You have no message with that id to answer.', remediate)
+}
+
+/** Whom a draft names, or else the other end of the message that it answers. */
+export async function findRecipient(
+  commit: Commit,
+  sender: Member,
+  draft: Draft,
+  reference?: MessageRow,
+): Promise<Member> {
+  if (draft.to) return resolveRecipient(commit, sender, draft.to)
+  const key = reference?.sender === sender.key ? (reference.recipient ?? sender.key) : reference?.sender
+  const member = key === undefined || reference?.kind === 'notice' ? undefined : await findMember(commit, key)
+  return member ?? refuse('invalid_state', 'A notice from Signalbox takes no answer.', 'Carry on with your work.')
+}

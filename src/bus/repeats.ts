@@ -1,0 +1,66 @@
+// The two ways in which a message can be stored already: as a retry under its id, and as an unread twin.
+import { isDeepStrictEqual } from 'node:util'
+import { sql as raw } from 'kysely'
+import type { Work } from '../core/message.js'
+import { refuse } from '../core/refusal.js'
+import type { Commit } from '../ledger/commit.js'
+import type { MessageRow } from '../store/schema/bus.js'
+import { statement } from '../store/sql.js'
+import { keyOfId, SELF } from './address.js'
+import { findMember, type Member } from './members.js'
+import { bodyOf, type Composed, findMessage, fingerprintOf, textOf } from './messages.js'
+import type { Prepared } from './prepare.js'
+
+const UNREAD_TWIN = statement((db, p: { recipient: string | null; fingerprint: string | null }) =>
+  db.selectFrom('messages').selectAll().where('recipient', '=', p.recipient).where('fingerprint', '=', p.fingerprint),
+)
+const HELD_WITH_TEXT = statement((db, p: { sender: string; recipient: string | null; text: string | null }) =>
+  db
+    .selectFrom('messages')
+    .selectAll()
+    .where('state', '=', raw.lit('held'))
+    .where('sender', '=', p.sender)
+    .where('recipient', '=', p.recipient)
+    .where('text', '=', p.text),
+)
+
+/** Whether a draft says what a stored message says. The box may have filled in what the draft leaves out. */
+function isRetryOf(row: MessageRow, { draft, kind, text }: Prepared, to: string | undefined): boolean {
+  const body = bodyOf(row)
+  const stored = textOf(row)
+  const sameText =
+    row.salt === null || isDeepStrictEqual([stored?.parts, stored?.context], [text?.parts, text?.context])
+  const given = Object.entries(draft.work ?? {}).filter(([, value]) => value !== undefined)
+  return (
+    sameText &&
+    kind === row.kind &&
+    draft.referenceMessageId === body.referenceMessageId &&
+    draft.decision === body.decision &&
+    (draft.scope ?? body.scope) === body.scope &&
+    (draft.contextId ?? row.thread) === row.thread &&
+    (to ?? row.recipient) === row.recipient &&
+    given.every(([name, value]) => isDeepStrictEqual(value, body.work?.[name as keyof Work]))
+  )
+}
+
+/** The stored message that a draft repeats. It refuses an id that is taken by anything else. */
+export async function findRetry(commit: Commit, sender: Member, prepared: Prepared): Promise<MessageRow | undefined> {
+  const { messageId, to } = prepared.draft
+  const row = messageId === undefined ? undefined : await findMessage(commit, messageId)
+  if (!row) return undefined
+  // A handle may mean someone else by now, so it is compared with whom the message went to.
+  const recipient = row.recipient === null ? undefined : await findMember(commit, row.recipient)
+  const namesRecipient = [recipient?.handle, recipient?.local_id, recipient?.profile, bodyOf(row).toHandle].includes(to)
+  const key = to === undefined || namesRecipient ? undefined : (keyOfId(to, await SELF.read(commit)) ?? to)
+  if (row.sender === sender.key && isRetryOf(row, prepared, key)) return row
+  const message = 'This messageId already belongs to a different message.'
+  return refuse('invalid_state', message, 'Use a new messageId, or leave it out.', { fields: ['messageId'] })
+}
+
+/** The stored message that says the same, and waits for the same recipient in the same state. */
+export async function findTwin(commit: Commit, { row, body }: Composed): Promise<MessageRow | undefined> {
+  if (row.state === 'queued') return commit.one(UNREAD_TWIN, row)
+  if (row.state !== 'held') return undefined
+  const fingerprint = fingerprintOf(row, body)
+  return (await commit.all(HELD_WITH_TEXT, row)).find((held) => fingerprintOf(held, bodyOf(held)) === fingerprint)
+}
