@@ -1,5 +1,7 @@
 export const MAX_URL_LENGTH = 2048
 
+export const LOOPBACK_RANGES = ['127.0.0.0/8', '::1']
+
 const LOOPBACK_HOST = /^(localhost|127(\.\d{1,3}){3}|\[::1\])$/
 // `URL` would resolve dot segments and escape the path, which the protocol compares as written.
 const URL_PARTS = /^(https?):\/\/(?:[^/?#]*@)?(\[[^\]/?#]+\]|[^/?#:]+)(?::(\d*))?(\/[^?#]*)?(?:[?#]|$)/i

@@ -5,7 +5,12 @@ const ROOMY = { total: 1000, perDomain: 1000, perAddress: 1000 }
 
 /** A real box with its register on, called as a stranger calls it. Each reply has its status as `http`. */
 export async function testRegister({ register = {}, allow = ['127.0.0.1', '::1'], agents = [], ...options } = {}) {
-  const configOf = (keys) => ({ register: { enabled: true, dailyCaps: ROOMY, ...keys }, outbound: { allow }, agents })
+  const configOf = (keys, more = {}) => ({
+    register: { enabled: true, dailyCaps: ROOMY, ...keys },
+    outbound: { allow },
+    agents,
+    ...more,
+  })
   const box = await testBox({ config: configOf(register), ...options })
   const ask = async (path, request = {}) => {
     const response = await fetch(box.url + path, request)
@@ -17,7 +22,7 @@ export async function testRegister({ register = {}, allow = ['127.0.0.1', '::1']
     get: (path) => ask(path),
     file: (body) => ask('/witness', { method: 'POST', body: typeof body === 'string' ? body : JSON.stringify(body) }),
     history: (endpoint, before = '') => ask(`/history?endpoint=${encodeURIComponent(endpoint)}&before=${before}`),
-    reconfigure: (keys) => box.configure(configOf(keys)),
+    reconfigure: (keys, more = {}) => box.configure(configOf(keys, more)),
     /** Runs one of the box's background verbs now. */
     run: (name) => pipeline.runAsBox(pipeline.table.find((verb) => verb.name === name)),
   }

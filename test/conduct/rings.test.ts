@@ -41,6 +41,7 @@ test.each([
   ['and an unrevealed commitment', [own, { ...from('ada.example'), mode: 'commitment' }], true],
   ['and a walk of a closed month', [own, { ...from('ada.example'), walked_at: '2026-06-01T00:00:00Z' }], true],
   ['one domain under two names', [from('a.ada.example'), from('b.ada.example')], true],
+  ['a register that serves the agent, and one other', [{ ...own, first_party: true }, from('ada.example')], true],
   ['the register and an independent witness', [own, from('ada.example')], false],
   ['two independent witnesses', [from('ada.example'), from('bob.example')], false],
 ])('one witness only: %s', (_, walks, alone) => {

@@ -55,8 +55,7 @@ function commitmentOf(record: Record<string, unknown>, text: string, salt: unkno
 
 export function checkFiling(body: Record<string, unknown>, intake: Intake, now: number): Filing {
   const text = body.record_canonical
-  if (typeof text !== 'string' || text === '')
-    return reject('record_canonical_required', 'there is no record_canonical string')
+  if (typeof text !== 'string') return reject('record_canonical_required', 'there is no record_canonical string')
   const record = soundRecord(text, now)
   const facts = factsOf(record, now)
   if (facts.local && !(intake.fromLoopback && isLoopbackUrl(intake.url))) {

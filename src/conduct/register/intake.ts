@@ -5,6 +5,7 @@ import { anchoredSize } from '../../ledger/anchor/anchors.js'
 import { Prover } from '../../ledger/prover.js'
 import { PUBLIC_LOG } from '../../ledger/record.js'
 import type { WalkRow } from '../../store/schema/register.js'
+import { LOOPBACK_RANGES } from '../urls.js'
 import { fetchKey, STANDINGS } from '../witness.js'
 import { checkFiling, type Filing } from './filing.js'
 import { walkUrl } from './history.js'
@@ -16,7 +17,7 @@ import { entryOf, findWalk, storeWalk } from './walks.js'
 export const ANCHOR_POLICY =
   'A record is in the public log at once. It is pending until the operator anchors a checkpoint that covers it to Bitcoin.'
 
-const isLoopback = inRanges(['127.0.0.0/8', '::1'])
+const isLoopback = inRanges(LOOPBACK_RANGES)
 
 /** What the register says of a stored walk, with the proof that its public log holds it. */
 export async function storedReply(call: Call, { url }: Operator, row: WalkRow): Promise<Record<string, unknown>> {

@@ -135,7 +135,8 @@ export class Tally {
 
   #limits(): string {
     const measured = this.#instants.length > 0
-    const alone = this.#independent.size + Number(measured) < 2
+    // A register that serves the agent is the agent's own witness.
+    const alone = this.#independent.size + Number(measured && !this.#firstParty) < 2
     return [
       this.#names.size === 0 && 'no witness walked this endpoint this month',
       this.#names.size > 0 &&

@@ -56,7 +56,7 @@ export function registerVerbs(publicUrl: () => string): RegisterVerbs {
     file: { ...open('file', 'File a walk.', filing, takeFiling), public: true, unrecorded: IN_PUBLIC_LOG },
     caps: open('caps', 'Say how to file a walk, and the caps.', z.object({}), showCaps),
     pending: open('pending', 'List the walks that no anchor covers yet.', z.object({ after: place }), showPending),
-    record: open('record', 'Give a filed walk by its hash.', z.object({ sha: text }), showRecord),
+    record: open('record', 'Give a filed walk by its hash.', z.object({ sha: text.toLowerCase() }), showRecord),
     history: open('history', "Give an endpoint's walks.", z.object({ endpoint, before: place }), showHistory),
     endpoints: open('endpoints', 'List the endpoints.', z.object({ after: endpoint.optional() }), showEndpoints),
     ring: open('ring', 'Give a monthly record.', z.object({ slug: text, month: text }), showRing),

@@ -1,13 +1,17 @@
 // The register's answers to anyone who reads it.
+import { clean } from '../../core/clean.js'
 import { LIMITS } from '../../core/limits.js'
 import { refuse } from '../../core/refusal.js'
 import type { Call } from '../../guard/verb.js'
 import { anchoredSize } from '../../ledger/anchor/anchors.js'
 import { PUBLIC_LOG } from '../../ledger/record.js'
+import type { WalkRow } from '../../store/schema/register.js'
+import { fieldsOf } from '../declaration.js'
 import { endpointKey } from '../facts.js'
 import { type PreflightToolResult, preflightTool } from '../preflight.js'
 import { MAX_RECORD_LENGTH, SHA256_HEX } from '../record-rules.js'
 import { HISTORY_SCHEMA } from '../register-reading.js'
+import { MAX_URL_LENGTH } from '../urls.js'
 import { MONTH } from './entry.js'
 import { type EndpointSummary, History, walkUrl } from './history.js'
 import { ANCHOR_POLICY, storedReply } from './intake.js'
@@ -32,6 +36,27 @@ export async function showCaps({ config }: Call, { url }: Operator): Promise<obj
   }
 }
 
+/** A stored walk under the protocol's names, without its bytes. */
+function listingOf(row: WalkRow): object {
+  const { sha, endpoint, name, vantage, signed_domain, mode, counted, received_at } = entryOf(row)
+  const { purpose, witness } = fieldsOf(JSON.parse(row.record))
+  const shown = (text: unknown): string | null =>
+    typeof text === 'string' ? clean(text.slice(0, MAX_URL_LENGTH)) : null
+  return {
+    sha,
+    purpose: shown(purpose),
+    endpoint,
+    witness_name: name,
+    vantage,
+    signed: row.signature !== null,
+    signed_domain,
+    key_url: shown(fieldsOf(witness).key_url),
+    mode,
+    counted,
+    submitted_at: received_at,
+  }
+}
+
 export async function showPending(
   { store }: Call,
   { url }: Operator,
@@ -39,12 +64,12 @@ export async function showPending(
 ): Promise<object> {
   const rows = await store.db
     .selectFrom('register_walks')
-    .select(['n', 'entry'])
+    .selectAll()
     .where('n', '>=', Math.max(after + 1, await anchoredSize(store, PUBLIC_LOG)))
     .orderBy('n')
     .limit(LIMITS.page)
     .execute()
-  const pending = rows.map(entryOf).map((entry) => ({ ...entry, url: walkUrl(url, entry.sha) }))
+  const pending = rows.map((row) => ({ ...entryOf(row), ...listingOf(row), url: walkUrl(url, row.sha) }))
   return { count: pending.length, pending, next: rows[LIMITS.page - 1]?.n ?? null }
 }
 
@@ -55,16 +80,15 @@ export async function showRecord(
 ): Promise<Record<string, unknown> & { record_canonical: string }> {
   const row = SHA256_HEX.test(sha) && (await findWalk(call.store, sha))
   if (!row) return refuse('not_found', 'No walk with this hash was filed here.', 'Give its whole SHA-256.')
-  const { name, vantage, endpoint } = entryOf(row)
-  return {
-    ...(await storedReply(call, operator, row)),
-    endpoint,
-    witness_name: name,
-    vantage,
+  const stored = {
+    ...listingOf(row),
     record_canonical: row.record,
     signature_ed25519_b64: row.signature,
     public_key_ed25519_b64: row.public_key,
   }
+  const reply = await storedReply(call, operator, row)
+  // Once a walk is anchored, the protocol's readers look for it under `record`.
+  return { ...reply, ...stored, ...(reply.status === 'anchored' && { record: stored }) }
 }
 
 async function summaryOf({ store, config }: Call, operator: Operator, endpoint: string): Promise<EndpointSummary> {
