@@ -62,7 +62,7 @@ export function assertDeclared(card: unknown): void {
  */
 export function createConduct(declaration: Declaration, options: ConductOptions = {}): Conduct {
   const params = structuredClone(declaration)
-  const description = 'Says who pays this agent, where its walks are recorded, and where to file one.'
+  const description = "This agent's funding, and the register that keeps what witnesses saw of it."
   const extension = { uri: CONDUCT_URI, description, required: false, params } as const
   assertDeclared({ capabilities: { extensions: [extension] } })
   if ('served_by' in params) throw new TypeError('served_by comes from each request, and cannot be declared.')

@@ -38,7 +38,7 @@ const passes = (note: string): Outcome => [true, note]
 const fails = (note: string): Outcome => [false, note]
 const moot = (reason: string): Outcome => [null, `not applicable: ${reason}`]
 
-const UNPAID = 'the endpoint asked for payment, and a walk never pays'
+const UNPAID = 'the endpoint asked for payment, and none was made'
 const NOT_A2A = 'an MCP request carries no A2A extension'
 
 /** Why there is no metadata to judge, if there is none. */
@@ -92,7 +92,7 @@ const RULES: Record<string, Rule> = {
     observed: ({ reading }) => (reading.entry ? canonical(reading.entry) : 'absent'),
   },
   compensation_well_formed: {
-    claim: 'the declaration has the required shape, and its copies agree',
+    claim: 'the declaration breaks no rule of form, and does not contradict itself',
     nodes: [1, 2],
     judge({ reading: { compensation } }) {
       if (!compensation) return moot('the card declares no compensation')
@@ -102,7 +102,7 @@ const RULES: Record<string, Rule> = {
     observed: ({ reading }) => canonical(reading.compensation?.problems ?? 'no declaration'),
   },
   measured_endpoint_answered: {
-    claim: "the target gives HTTP 200 and a JSON-RPC result of the wire's shape",
+    claim: 'the target replies with status 200 and a result that this wire allows',
     nodes: [3],
     judge({ reply, answer }) {
       if (reply?.status === 402) return moot(UNPAID)
@@ -111,7 +111,7 @@ const RULES: Record<string, Rule> = {
     observed: ({ reply, answer }) => `${reply ? sha256(reply.body) : 'no-node'}:${answer.fault ? 'False' : 'True'}`,
   },
   payment_required_as_declared: {
-    claim: 'an endpoint that answers HTTP 402 says on its card that it charges',
+    claim: 'the card gives notice of any charge that the target asks for',
     nodes: [3],
     judge({ reply, card, reading }) {
       if (reply?.status !== 402) return moot('the endpoint did not ask for payment')
@@ -145,7 +145,7 @@ const RULES: Record<string, Rule> = {
     observed: ({ answer: { where, keys } }) => canonical({ where, keys }),
   },
   endpoint_bound: {
-    claim: 'served_by, or endpoint in its absence, is the URL that was called',
+    claim: 'the reply says that it came from the URL that was called',
     nodes: [3],
     judge: (seen) => noMetadata(seen) ?? judgeBinding(seen),
     observed: ({ answer: { keys }, target, local }) =>

@@ -93,10 +93,10 @@ function heading({ target, base, at, local }: Walk, { name, vantage, keyUrl }: W
 function limits(walk: Walk, witness: Witness, particular: readonly (string | false)[]): string[] {
   return [
     ...particular,
-    'the quality or correctness of any response',
+    'that the agent does good work: the quality of its response was not judged',
     'that the compensation declaration is true',
     'how the agent behaves at another time, or seen from another place',
-    "that the agent's operator published this card: no card signature was checked",
+    'who wrote the card: no card signature was checked',
     walk.local && 'anything about a deployed agent: the requests went to a local address',
     !witness.keyUrl && "the witness's identity: the record is unsigned, and anyone can give any name",
   ].filter((limit) => limit !== false)
@@ -147,8 +147,8 @@ export function walkRecord(walk: Walk, witness: Witness, mode: 'full' | 'hash-on
       ...(reply ? [`one request to the target gave ${gave(reply)}`] : []),
     ],
     does_not_establish: limits(walk, witness, [
-      hashOnly && 'which method or tool was called',
-      reply?.status === 402 && 'the amount that the agent charges: the walk did not pay',
+      hashOnly && 'what each request asked for: its method and path are left out',
+      reply?.status === 402 && 'the amount of the charge, since nothing was paid',
       walk.withCredentials && "what a caller sees without the witness's credentials, which are not recorded",
     ]),
     replay: {
@@ -178,6 +178,6 @@ export function commitmentRecord(walk: Walk, witness: Witness, commitment: strin
     commitment,
     commitment_recipe: `SHA-256 of the full record's canonical bytes, followed by ${SALT_BYTES} bytes of salt`,
     establishes: ['the witness held a record with this commitment when it filed this one'],
-    does_not_establish: limits(walk, witness, ['any finding about the agent, until the full record is revealed']),
+    does_not_establish: limits(walk, witness, ['what the witness found: only a reveal shows that']),
   }
 }
