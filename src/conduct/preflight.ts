@@ -6,7 +6,7 @@ import { type AddressGuard, OutboundError, type OutboundResponse, outbound } fro
 import { findCard } from './card-url.js'
 import { itemsOf, readCard, type Terms, termsOf } from './declaration.js'
 import { parseJson } from './python-json.js'
-import { type ReadJson, type RegisterReading, readRegister } from './register-reading.js'
+import { type ReadJson, type RegisterReading, readRegister, type Source } from './register-reading.js'
 import { historyUrl, isLoopbackUrl, isSecureUrl, parseUrl, shownUrl } from './urls.js'
 import { hostOf, partyOf } from './witness.js'
 
@@ -75,11 +75,19 @@ export function jsonReader(guard: AddressGuard): ReadJson {
   }
 }
 
+function sourceAt(url: string, base: string): Source {
+  return { url, thirdParty: partyOf(hostOf(url) ?? '') !== partyOf(hostOf(base) ?? '') }
+}
+
 /** A card gives one history URL. Where it takes an endpoint as a parameter, it serves the card's other endpoints too. */
-function cardHistory(conductRecord: unknown, endpoint: string, local: boolean): string | undefined {
-  const url = isSecureUrl(conductRecord, local) ? parseUrl(conductRecord) : undefined
-  if (url?.searchParams.has('endpoint')) url.searchParams.set('endpoint', endpoint)
-  return url?.href
+function cardSource(conductRecord: unknown, endpoint: string, base: string): Source {
+  const url = isSecureUrl(conductRecord, isLoopbackUrl(base)) && parseUrl(conductRecord)
+  if (!url) return { note: 'the card names no register that can be read' }
+  if (isLoopbackUrl(endpoint) && !isLoopbackUrl(url.href)) {
+    return { note: "only a register on loopback takes walks of a loopback endpoint, so the card's was not asked" }
+  }
+  if (url.searchParams.has('endpoint')) url.searchParams.set('endpoint', endpoint)
+  return sourceAt(url.href, base)
 }
 
 async function describe(
@@ -98,9 +106,10 @@ async function describe(
   const { register } = options
   const endpoints = measured.filter((url) => isSecureUrl(url, local) && parseUrl(url)).slice(0, MAX_ENDPOINTS)
   const readings = (register && endpoints.length === 0 ? [base] : endpoints).map((endpoint) => {
-    const url = register ? historyUrl(register.url, endpoint) : cardHistory(params.conduct_record, endpoint, local)
-    const thirdParty = partyOf(hostOf(url) ?? '') !== partyOf(hostOf(base) ?? '')
-    return readRegister(endpoint, url === undefined ? url : { url, thirdParty }, register?.read ?? jsonReader(options))
+    const source = register
+      ? sourceAt(historyUrl(register.url, endpoint), base)
+      : cardSource(params.conduct_record, endpoint, base)
+    return readRegister(endpoint, source, register?.read ?? jsonReader(options))
   })
   return {
     schema: 'gate-preflight-v1',

@@ -11,14 +11,17 @@ import { shownUrl } from './urls.js'
 export const HISTORY_SCHEMA = 'signalbox-history-v1'
 
 /** The protocol's states. None of them says that an agent is bad. */
-export const STATES = {
+const STATES = {
   verified: 'the latest walk by the register or an independent witness passed',
-  pending: 'the latest walk by the register or an independent witness failed, or only others have walked it',
+  pending: 'the latest walk by the register or an independent witness failed',
   held: 'the latest walk by the register or an independent witness got no answer',
   watched: 'the register lists it, and has no walk yet',
   absent: 'no record, which is normal and no finding',
 } as const
 export type State = keyof typeof STATES
+
+/** The other reason for `pending`, which is no finding against the agent. */
+const UNVOUCHED = 'it has walks, but none by the register or an independent witness'
 
 export interface RegisterReading {
   readonly endpoint: string
@@ -103,22 +106,27 @@ async function interpret(
     record_sha256,
     ...(no_third_party === true && { third_party: false }),
   }
-  if (!record_sha256) return claim.state === 'verified' ? { ...claim, state: 'pending' } : claim
+  if (!record_sha256) {
+    if (claim.state === 'watched' || claim.state === 'absent') return claim
+    return { ...claim, state: 'pending', note: state === 'pending' ? UNVOUCHED : 'the register cites no record' }
+  }
   const recompute_url = new URL(`witness/${record_sha256}`, url).href
   return { ...claim, recompute_url, ...(await recompute(claim, recompute_url, endpoint, read)) }
 }
 
+/** Where an endpoint's history is, or why there is none to read. */
+export type Source =
+  | { readonly url: string; readonly thirdParty: boolean; readonly note?: undefined }
+  | { readonly url?: undefined; readonly thirdParty?: undefined; readonly note: string }
+
 /** Never throws: a register that cannot be read gives no record, with the cause in the note. */
-export async function readRegister(
-  endpoint: string,
-  source: { readonly url: string; readonly thirdParty: boolean } | undefined,
-  read: ReadJson,
-): Promise<RegisterReading> {
-  const found: Partial<RegisterReading> = source
-    ? await read(source.url)
-        .then((history) => interpret(history, source.url, endpoint, read))
+export async function readRegister(endpoint: string, source: Source, read: ReadJson): Promise<RegisterReading> {
+  const { url, thirdParty, note } = source
+  const found: Partial<RegisterReading> = url
+    ? await read(url)
+        .then((history) => interpret(history, url, endpoint, read))
         .catch((thrown) => ({ note: `the register could not be read: ${causeOf(thrown)}` }))
-    : { note: 'the card names no register that can be read' }
+    : { note }
   const { state = 'absent' } = found
   return {
     endpoint: shownUrl(endpoint) ?? '',
@@ -128,8 +136,8 @@ export async function readRegister(
     walked_at: null,
     recomputed: null,
     recompute_url: null,
-    history_url: source?.url ?? null,
-    third_party: source?.thirdParty ?? null,
+    history_url: url ?? null,
+    third_party: thirdParty ?? null,
     note: STATES[state],
     ...found,
   }

@@ -86,15 +86,16 @@ test("a register's claim is recomputed from the record, and dropped when the rec
     const local = { ...record, base: AGENT, purpose: `a2a-conduct-walk-v1: ${endpoint}` }
     return { own: filing({ ...local, local: undefined }), local: filing(local), other: filing(record) }
   }
-  const reading = async (stored, cited = stored) => {
+  const reading = async (stored, cited = stored, state = 'verified') => {
     const record_sha256 = sha256(cited.record_canonical)
-    const history = { schema: 'signalbox-history-v1', state: 'verified', latest: { record_sha256 }, entries: [] }
+    const history = { schema: 'signalbox-history-v1', state, latest: { record_sha256 }, entries: [] }
     return (
       await preflight(AGENT, await web({ [CARD]: card, '/history': history, [`/witness/${record_sha256}`]: stored }))
     ).register[0]
   }
   const [passing, failing] = [await walked(), await walked(() => ({ keys: {} }))]
   expect(await reading(passing.own)).toMatchObject({ state: 'verified', verified: true, recomputed: true })
+  expect((await reading(failing.own, failing.own, 'pending')).note).toMatch(/witness failed$/)
   for (const forged of [[passing.own, failing.own], [failing.own], [passing.other], [passing.local]]) {
     expect(await reading(...forged)).toMatchObject({ state: 'pending', verified: null, recomputed: false })
   }
@@ -115,10 +116,10 @@ test("another register's history is read as its word, and one behind the guard i
   expect(await read(redirect)).toMatchObject({ state: 'absent', note: expect.stringContaining('not a public address') })
 })
 
-test('the command reaches loopback only when allowed', async () => {
+test('a person who types a loopback URL reaches it, and a model does not', async () => {
   const { url } = await handMadeAgent(() => ({ card: { compensation } }))
-  expect((await signalbox(['preflight', url, '--json'])).json()).toMatchObject({ ok: false, code: 'agent_not_public' })
-  const { code, stdout } = await signalbox(['preflight', url, '--allow', '127.0.0.1'])
+  const { code, stdout } = await signalbox(['preflight', url])
   expect(code).toBe(0)
   expect(stdout).toMatch(/well formed\n +paid_by +"public"[\s\S]*No record/)
+  expect((await preflightTool(url)).structuredContent).toMatchObject({ error: 'agent_not_public' })
 })

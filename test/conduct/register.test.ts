@@ -7,6 +7,7 @@ import { describe, expect, test, vi } from 'vitest'
 import { networkOf } from '../../src/conduct/register/quota.js'
 import { sha256 } from '../../src/core/digest.js'
 import { serve } from '../guard/serve.js'
+import { startCalendar } from '../ledger/calendar.js'
 import { signalbox } from '../support/cli.js'
 import { publicData, scratch } from '../support/files.js'
 import { DIALECTS, databaseFor } from '../support/postgres.js'
@@ -132,6 +133,7 @@ test("the intake refuses with the protocol's errors, and stores nothing", async 
   const cases = [
     [{}, '400 record_canonical_required'],
     ['{', '400 incomplete_input'],
+    [{ record_canonical: '' }, invalid('schema')],
     [{ record_canonical: 'é'.repeat(65_537) }, '413 too_large'],
     [{ record_canonical: 'x'.repeat(500_000) }, '413 too_large'],
     [{ record_canonical: '['.repeat(60_000) }, invalid('schema')],
@@ -190,14 +192,46 @@ test("a signed walk decides no state if it was diverted, or if another agent's c
   expect(await stateAfter(record.base, `${record.base}/a2a`)).toBe('verified')
 })
 
-test('a walk is pending until a confirmed anchor covers its record', async () => {
+test("a stored walk has the protocol's fields, and is pending until a confirmed anchor covers it", async () => {
+  const [register, calendar] = [await testRegister(), await startCalendar()]
+  const { keyUrl, privateKey } = await localWitness()
+  const record = variant(await soundRecord(), { key_url: keyUrl })
+  const sent = filing(record, privateKey)
+  const { sha, ledger_entry } = await register.file(sent)
+  const listed = {
+    sha,
+    purpose: record.purpose,
+    witness_name: 'tester',
+    signed: true,
+    submitted_at: expect.any(String),
+  }
+  const stored = { ...listed, ...sent, key_url: keyUrl, signed_domain: 'localhost', counted: true }
+  expect((await register.get('/witness/pending')).pending).toMatchObject([listed])
+
+  const anchor = { everyHours: 0.0001, calendars: [calendar.url], headersFrom: calendar.url }
+  await register.reconfigure({}, { ledger: { anchor } })
+  await expect.poll(async () => (await register.get('/ledger/anchors')).anchors[0]?.state).toBe('pending')
+  expect(await register.get(`/witness/${sha.toUpperCase()}`)).toMatchObject({ status: 'pending', ...stored })
+  calendar.mined = true
+  await expect
+    .poll(() => register.get(`/witness/${sha}`))
+    .toMatchObject({ status: 'anchored', sha, ledger_entry, record: stored })
+
+  calendar.mined = false
+  const later = await register.file(filing({ ...record, serial: 2 }, privateKey))
+  expect((await register.get('/witness/pending')).pending).toMatchObject([{ sha: later.sha }])
+  expect(await register.file(sent)).toMatchObject({ http: 200, status: 'anchored' })
+})
+
+test("an owner walks, files and preflights on loopback, giving only the register's address", async () => {
   const register = await testRegister()
-  const record = await soundRecord()
-  const [first, second] = [await register.file(filing(record)), await register.file(filing({ ...record, serial: 2 }))]
-  const anchor = { log: 1, size: first.ledger_entry + 1, checkpoint: '', proof: '', stamped_at: 0 }
-  await register.commit((commit) => commit.insert('anchors', [{ ...anchor, standing: '{}', anchored: 1 }]))
-  expect((await register.get(`/witness/${first.sha}`)).status).toBe('anchored')
-  expect((await register.get('/witness/pending')).pending).toMatchObject([{ sha: second.sha }])
+  const { url } = await sdkAgent()
+  const run = async (...args) => (await signalbox(args, { cwd })).stdout
+  const cwd = scratch()
+  expect(await run('walk', url, '--out', 'w.json')).toContain('signalbox walk file w.json --intake URL')
+  expect(await run('walk', 'file', 'w.json', '--intake', register.url)).toContain(`Filed: ${register.url}/witness/`)
+  expect(await run('preflight', url)).toContain('absent: only a register on loopback')
+  expect(await run('preflight', url, '--register', register.url)).toContain('pending: it has walks, but none by')
 })
 
 test('a box with no register answers 404 on all its routes', async () => {
@@ -252,7 +286,7 @@ test('a witness signs, commits, files and reveals by command, and preflight reco
   expect((await walk('verify', 'answer.json', '--json')).json().checks.map(({ result }) => result)).toEqual(
     Array(4).fill(true),
   )
-  const { register: readings } = (await signalbox(['preflight', url, '--allow', '127.0.0.1', '--json'])).json()
+  const { register: readings } = (await signalbox(['preflight', url, '--json'])).json()
   expect(readings).toMatchObject([{ state: 'verified', record_sha256: revealed.sha256, recomputed: true }])
 })
 

@@ -1,8 +1,10 @@
-import { execFile } from 'node:child_process'
+import { execFile, spawnSync } from 'node:child_process'
+import { once } from 'node:events'
 import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { createServer } from 'node:https'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
-import { expect, test } from 'vitest'
+import { expect, onTestFinished, test } from 'vitest'
 import { sha256 } from '../../src/core/digest.js'
 import { serve } from '../guard/serve.js'
 import { signalbox } from '../support/cli.js'
@@ -50,6 +52,45 @@ test('--connect-to keeps the https URLs of the example agent, and marks the reco
   expect(read('w.json')).not.toContain('127.0.0.1')
   const filed = await walk('file', 'w.json', '--dry-run')
   expect(filed).toMatchObject({ code: 1, stderr: expect.stringContaining('local walk') })
+})
+
+test('--connect-to takes a bare port as one on this machine', async () => {
+  const { url } = await startExample({ PUBLIC_URL: 'https://agent.example' })
+  expect((await folder().walk('https://agent.example', '--connect-to', new URL(url).port)).stdout).toContain('PASS 7/7')
+})
+
+test("--connect-to https://… checks the certificate against the agent's public name", async (context) => {
+  const cwd = scratch()
+  const request =
+    'req -x509 -newkey ed25519 -nodes -days 1 -subj /CN=agent -addext subjectAltName=DNS:agent.example -keyout key -out cert'
+  context.skip(spawnSync('openssl', request.split(' '), { cwd }).status !== 0, 'openssl is not installed')
+  const [key, cert] = ['key', 'cert'].map((name) => readFileSync(join(cwd, name)))
+  const server = createServer({ key, cert }, (await sdkAgent()).app).listen(0, '127.0.0.1')
+  onTestFinished(() => void server.close())
+  await once(server, 'listening')
+  const walk = async (host, env) => {
+    const address = `https://127.0.0.1:${server.address().port}`
+    const args = ['walk', `https://${host}/a2a`, '--target', `https://${host}/a2a`, '--connect-to', address]
+    return (await signalbox(args, { cwd, env })).stdout
+  }
+  const trusting = { NODE_EXTRA_CA_CERTS: join(cwd, 'cert') }
+  expect(await walk('agent.example', trusting)).toContain('PASS 7/7')
+  expect(await walk('other.example', trusting)).toContain('ERR_TLS_CERT_ALTNAME_INVALID')
+  expect(await walk('agent.example', {})).toContain('SELF_SIGNED')
+})
+
+test("a subcommand refuses the walk's own options, which it would ignore", async () => {
+  const refused = await folder().walk('file', 'w.json', '--key-url', 'https://ada.example/key.json')
+  expect(refused).toMatchObject({ code: 2, stderr: expect.stringContaining('--key-url') })
+})
+
+test('a walk that is turned away says how to send credentials, or why they were not sent', async () => {
+  const { walk } = folder()
+  const { url } = await handMadeAgent(() => ({ status: 401 }))
+  expect((await walk(url)).stdout).toContain('--token-env')
+  const { stdout } = await walk(url.replace('127.0.0.1', 'localhost'), '--token-env', 'TOKEN')
+  expect(stdout).toContain(`Your credentials were not sent to ${url}`)
+  expect((await walk(url, '--token-env', 'TOKEN')).stdout).not.toMatch(/--token-env|were not sent/)
 })
 
 test('a replay agrees, and with only served_by changed fails endpoint_bound', async () => {

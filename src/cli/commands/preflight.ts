@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError } from 'commander'
 import { jsonReader, type Preflight, preflight } from '../../conduct/preflight.js'
 import type { RegisterReading } from '../../conduct/register-reading.js'
-import { parseUrl } from '../../conduct/urls.js'
+import { isLoopbackUrl, LOOPBACK_RANGES, parseUrl } from '../../conduct/urls.js'
 import { quoteName } from '../../core/quote.js'
 import { unwrap } from '../../core/refusal.js'
 import { print, table } from '../output.js'
@@ -53,7 +53,9 @@ export function register(program: Command): void {
     .action(async (url: string, flags: { register?: string; allow?: string[] }, command: Command) => {
       const register =
         flags.register === undefined ? undefined : { url: flags.register, read: jsonReader({ allow: 'any' }) }
-      const found = unwrap(await preflight(url, { allow: flags.allow, register }))
+      // Whoever types a loopback URL has chosen this machine. Other private ranges stay shut.
+      const allow = [...(flags.allow ?? []), ...(isLoopbackUrl(url) ? LOOPBACK_RANGES : [])]
+      const found = unwrap(await preflight(url, { allow, register }))
       print(command, found, lines(found))
     })
 }

@@ -6,7 +6,9 @@ import { integer, repeated } from '../options.js'
 import { allowOption } from '../walk/allow.js'
 
 function address(value: string): URL {
-  const url = parseUrl(value.includes('://') ? value : `http://${value}`)
+  // As a host, a bare number would be read as an IPv4 address.
+  const place = value.replace(/^:?(\d+)$/, '127.0.0.1:$1')
+  const url = parseUrl(place.includes('://') ? place : `http://${place}`)
   if (url) return url
   throw new InvalidArgumentError('Give HOST:PORT, or https://HOST:PORT if the address speaks TLS.')
 }
@@ -16,6 +18,14 @@ function text(maxLength: number): (value: string) => string {
     if (value.trim() !== '' && value.length <= maxLength) return value
     throw new InvalidArgumentError(`Give from 1 to ${maxLength} characters.`)
   }
+}
+
+/** Commander gives the walk its options wherever they stand, so a subcommand would drop them without a word. */
+function refuseWalkOptions(walk: Command, subcommand: Command): void {
+  const shared = subcommand.name() === 'key' ? ['key', 'out'] : []
+  const given = walk.options.filter((option) => walk.getOptionValueSource(option.attributeName()) === 'cli')
+  const stray = given.find((option) => !shared.includes(option.name()))
+  if (stray) subcommand.error(`error: ${stray.long} is an option of the walk itself, not of walk ${subcommand.name()}`)
 }
 
 // Each action loads its own code, so that a walk starts quickly.
@@ -43,6 +53,7 @@ export function register(program: Command): void {
       'the deadline of each request (default: 5 for the card, 20 for the call)',
       integer(1, 600),
     )
+    .hook('preSubcommand', refuseWalkOptions)
     .action(async (url, flags, command) => (await import('../walk/run.js')).runWalk(command, url, flags))
 
   walk

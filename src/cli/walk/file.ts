@@ -4,7 +4,7 @@ import type { Command } from 'commander'
 import { fieldsOf } from '../../conduct/declaration.js'
 import { agentHosts, factsOf, type WalkFacts } from '../../conduct/facts.js'
 import { parseJson } from '../../conduct/python-json.js'
-import { isLoopbackUrl, isSecureUrl } from '../../conduct/urls.js'
+import { isLoopbackUrl, isSecureUrl, parseUrl } from '../../conduct/urls.js'
 import { type Presented, verifyRecord } from '../../conduct/verify.js'
 import { hostOf, STANDINGS, signedDomain, standingOf } from '../../conduct/witness.js'
 import { clean, reveal } from '../../core/clean.js'
@@ -34,6 +34,12 @@ async function cardIntake(path: string, { record }: Presented): Promise<unknown>
   const full = beside(path, 'full')
   const source = record.mode === 'commitment' && existsSync(full) ? (await readRecord(full)).record : record
   return fieldsOf(source.conduct_ext).witness_intake
+}
+
+/** A person may give a register's address for its intake's. */
+function givenIntake(text: string | undefined): string | undefined {
+  const url = parseUrl(text)
+  return url?.pathname === '/' && url.search === '' ? `${url.origin}/witness` : text
 }
 
 function checkedIntake(intake: unknown, { local }: WalkFacts): string {
@@ -99,7 +105,7 @@ export async function fileRecord(command: Command, path: string, flags: FileFlag
     refuse('invalid_state', `${path} fails the ${fault.name} check: ${fault.note}.`, 'File it as the walker saved it.')
 
   const facts = factsOf(record, Date.now())
-  const intake = checkedIntake(flags.intake ?? (await cardIntake(path, presented)), facts)
+  const intake = checkedIntake(givenIntake(flags.intake) ?? (await cardIntake(path, presented)), facts)
   const domain = (signature && signedDomain(fieldsOf(record.witness).key_url, facts.local)) ?? null
   const standing = standingOf(domain, { agentHosts: agentHosts(facts), operatorHosts: [hostOf(intake) ?? ''] })
   const independent = standing === 'independent' && facts.mode !== 'commitment'

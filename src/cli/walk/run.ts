@@ -2,12 +2,13 @@ import { type KeyObject, randomBytes } from 'node:crypto'
 import { existsSync } from 'node:fs'
 import { validateHeaderName, validateHeaderValue } from 'node:http'
 import type { Command } from 'commander'
+import { fieldsOf } from '../../conduct/declaration.js'
 import type { Mode, Wire } from '../../conduct/protocol.js'
 import { canonical } from '../../conduct/python-json.js'
 import { signRecord } from '../../conduct/signature.js'
-import { isLoopbackUrl } from '../../conduct/urls.js'
+import { isLoopbackUrl, parseUrl } from '../../conduct/urls.js'
 import { findingsOf, verdictOf } from '../../conduct/verdict.js'
-import { commitmentRecord, commitmentTo, SALT_BYTES, walkRecord } from '../../conduct/walk/record.js'
+import { commitmentRecord, commitmentTo, SALT_BYTES, type Walk, walkRecord } from '../../conduct/walk/record.js'
 import { captureOf } from '../../conduct/walk/replay.js'
 import { walk } from '../../conduct/walk/walk.js'
 import { sha256 } from '../../core/digest.js'
@@ -69,6 +70,23 @@ async function saveSigned(
   await save(beside(path, 'signature'), key && JSON.stringify(signRecord(record, key)), access)
 }
 
+/** What to do when the target turned the walk away for want of credentials. */
+function credentialAdvice({ reply, withCredentials }: Walk, typed: readonly (string | undefined)[]): string[] {
+  if (reply?.status !== 401 && reply?.status !== 403) return []
+  if (!withCredentials) return ['If the agent needs credentials, give them with --token-env or --header.']
+  const { origin } = new URL(reply.call.url)
+  if (typed.some((url) => parseUrl(url)?.origin === origin)) return []
+  return [
+    `Your credentials were not sent to ${origin}, which only the card named. To send them, give it with --target.`,
+  ]
+}
+
+function filingAdvice({ local }: Walk, intake: unknown, file: string): string {
+  return local && !isLoopbackUrl(intake)
+    ? `A local record goes only to a register on loopback: signalbox walk file ${file} --intake URL`
+    : `To publish the record: signalbox walk file ${file}${intake ? '' : ' --intake URL'}`
+}
+
 export async function runWalk(command: Command, url: string, flags: RunFlags): Promise<void> {
   const { mode, name, vantage, keyUrl, limitation, timeout } = flags
   if (flags.out !== undefined && existsSync(beside(flags.out, 'salt'))) {
@@ -124,10 +142,11 @@ export async function runWalk(command: Command, url: string, flags: RunFlags): P
     '',
     verdictLine(verdict),
     `sha256 ${sha}`,
+    ...credentialAdvice(walked, [url, flags.target]),
     ...bulleted('This walk does not establish:', does_not_establish),
     '',
     `Saved ${file}, with the responses in ${capture}.`,
     ...(salt ? [`Keep ${beside(file, 'full')} and ${beside(file, 'salt')}: they reveal the commitment.`] : []),
-    `Nothing was filed. To publish the record: signalbox walk file ${file}`,
+    `Nothing was filed. ${filingAdvice(walked, fieldsOf(full.conduct_ext).witness_intake, file)}`,
   ])
 }
