@@ -168,8 +168,7 @@ export type PreflightToolResult = {
 /** The whole result of the MCP tool `preflight_agent`. Its text is JSON in which every string is quoted for a model. */
 export async function preflightTool(agent: string, options?: PreflightOptions): Promise<PreflightToolResult> {
   const found = await preflight(agent, options)
-  const result = found.ok
-    ? { ...found }
-    : { ok: false, error: found.code, message: found.message, remediate: found.remediate }
+  // A register's callers may be the protocol's own clients, so `error` has the protocol's name here.
+  const result = found.ok ? { ...found } : { ...found, error: found.code }
   return { content: [{ type: 'text', text: quoteJson(result) }], structuredContent: result, isError: !found.ok }
 }

@@ -64,7 +64,7 @@ test.each([
 ])('error %#', async (agent, page, error) => {
   expect(await preflightTool(agent, await web({ [CARD]: page }))).toMatchObject({
     isError: true,
-    structuredContent: { error },
+    structuredContent: { error, code: error },
   })
 })
 
