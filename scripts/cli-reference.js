@@ -1,13 +1,9 @@
 // Prints docs/cli.md from the built commands' own help.
-import { readdirSync } from 'node:fs'
 import { Command } from 'commander'
+import { addCommands } from '../dist/cli/program.js'
 
-const folder = new URL('../dist/cli/commands/', import.meta.url)
 const program = new Command('signalbox')
-for (const file of readdirSync(folder).filter((name) => name.endsWith('.js'))) {
-  const { register } = await import(new URL(file, folder))
-  register(program)
-}
+await addCommands(program)
 
 const help = program.createHelp()
 const cell = (text) => text.replaceAll('|', '\\|').replaceAll('<', '\\<').replaceAll('\n', ' ')

@@ -1,4 +1,3 @@
-import { existsSync, readdirSync } from 'node:fs'
 import { Command, CommanderError } from 'commander'
 import { causeOf, Refused, refusal } from '../core/refusal.js'
 import { VERSION } from '../core/version.js'
@@ -9,13 +8,26 @@ interface CommandModule {
   register(program: Command): void
 }
 
-const COMMANDS = new URL('./commands/', import.meta.url)
+/** Every command, in the order and under the heading that `--help` gives it. */
+const COMMANDS = {
+  'Start here:': ['up', 'init', 'doctor', 'status', 'console', 'demo', 'down'],
+  'Watch and join in:': ['who', 'tail', 'send', 'inbox', 'ack'],
+  'Guards:': ['policy', 'held', 'loops', 'breakers'],
+  'Run a hub:': ['host', 'join', 'leave', 'token', 'blackout', 'backup', 'restore'],
+  'Check and prove:': ['ledger', 'probe', 'walk', 'preflight', 'register'],
+  'Run by harnesses:': ['hook', 'mcp'],
+}
 
-/** Loads only the command that was asked for, so that each starts quickly and needs only its own libraries. */
-async function loadCommands(name: string): Promise<CommandModule[]> {
-  const known = /^[a-z]+$/.test(name) && existsSync(new URL(`${name}.js`, COMMANDS))
-  const files = known ? [`${name}.js`] : readdirSync(COMMANDS).filter((file) => file.endsWith('.js'))
-  return Promise.all(files.map((file) => import(new URL(file, COMMANDS).href)))
+/** Given a command's name it loads only that one, so that each starts quickly and needs only its own libraries. */
+export async function addCommands(program: Command, wanted = ''): Promise<void> {
+  const known = Object.values(COMMANDS).some((names) => names.includes(wanted))
+  for (const [heading, names] of Object.entries(COMMANDS)) {
+    program.commandsGroup(heading)
+    for (const name of names.filter((each) => !known || each === wanted)) {
+      const module: CommandModule = await import(`./commands/${name}.js`)
+      module.register(program)
+    }
+  }
 }
 
 export async function main(args: readonly string[]): Promise<void> {
@@ -28,7 +40,10 @@ export async function main(args: readonly string[]): Promise<void> {
     .showHelpAfterError('Add --help for the usage.')
     .exitOverride()
   try {
-    for (const module of await loadCommands(args.find((arg) => !arg.startsWith('-')) ?? '')) module.register(program)
+    await addCommands(
+      program,
+      args.find((arg) => !arg.startsWith('-')),
+    )
     await program.parseAsync(args, { from: 'user' })
   } catch (thrown) {
     process.exitCode = report(thrown, json)
