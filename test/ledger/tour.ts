@@ -132,6 +132,24 @@ async function register(box) {
   for (const name of ['register.walk', 'register.close']) await runChore(box, name)
 }
 
+async function signIns(box) {
+  const signIn = async () => {
+    const code = new URL((await post(box.owner, '/v1/sign-in/links')).url).hash.slice(1)
+    const reply = await fetch(`${box.url}/v1/sign-in`, {
+      method: 'POST',
+      headers: { origin: box.url },
+      body: JSON.stringify({ code }),
+    })
+    return box.as(/=([^;]+)/.exec(reply.headers.get('set-cookie'))[1])
+  }
+  unwrap(await (await signIn()).delete('/v1/sign-in'))
+  await signIn()
+  await box.commit(({ db }) =>
+    db.updateTable('tokens').set({ created_at: 0 }).where('parent', 'is not', null).execute(),
+  )
+  await runChore(box, 'console.expire')
+}
+
 async function retention(box) {
   await box.configure({ ...CONFIG, ...ON_HUB, retention: { textDays: 1e-9 } })
   for (const name of ['sweep', 'bridge.erase']) await runChore(box, name)
@@ -186,6 +204,7 @@ export async function tour() {
   await relay(hub, host)
   await register(hub)
   await retention(hub)
+  await signIns(hub)
   await alarms(hub, host)
   await parting(hub, host)
   return { hub, host }
