@@ -1,5 +1,5 @@
 import { join } from 'node:path'
-import { afterAll, beforeAll, describe, expect, test } from 'vitest'
+import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest'
 import { testBox } from '../support/box.js'
 import { agent } from './agents.js'
 import { clone, repository, sh, TWENTY_LINES, worktree, write } from './repos.js'
@@ -79,10 +79,18 @@ describe('and never', () => {
     expect(await ada.claims()).toEqual({ 'new.ts': 'sure' })
   })
 
+  test("a person's save of a file that a command runs or reads, beyond a notice", async () => {
+    const { root, ada } = alone()
+    const { end } = await ada.beginShell('python3 -u a.ts && gcc -o out b.ts; F=src/c.ts make')
+    sh(root, 'for file in a.ts b.ts src/c.ts; do echo person >> $file; done')
+    await end()
+    expect(await ada.claims()).toEqual({ 'a.ts': 'unsure', 'b.ts': 'unsure', 'src/c.ts': 'unsure' })
+  })
+
   test("a peer's writes in the same tree while its command ran", async () => {
     const { root, ada } = alone()
     const bob = agent(box, root)
-    await ada.shell('node -e 0 a.ts', async () => {
+    await ada.shell('node -e 0 -- --write a.ts', async () => {
       await bob.edit('a.ts')
       await bob.shell('echo x >> b.ts')
       await bob.beginEdit('src/c.ts')
@@ -93,7 +101,7 @@ describe('and never', () => {
   })
 
   test.each([
-    ['a pull', '', 'git pull -q && node -e 0 b.ts'],
+    ['a pull', '', 'git pull -q && node -e 0 -- --write b.ts'],
     ['a pull over dirt', 'echo dirt >> b.ts', 'git pull -q --rebase --autostash'],
     ['a rebase', 'echo x >> a.ts && git commit -qam mine && git fetch -q', 'git rebase -q origin/main'],
     ['a conflict', 'sed -i 1s/line/mine/ b.ts && git commit -qam mine', 'git pull -q --no-rebase || true'],
@@ -158,6 +166,19 @@ describe('a claim ends', () => {
     await ada.edit('a.ts')
     write(root, 'a.ts', TWENTY_LINES)
     expect((await agent(box, root).edit('a.ts')).verdict).toBe('pass')
+  })
+
+  test('even while a checkout has long been waiting for its user', async () => {
+    const { root, ada } = alone()
+    await ada.edit('a.ts')
+    await ada.beginShell('git checkout side')
+    write(root, 'a.ts', TWENTY_LINES)
+    const now = performance.now.bind(performance)
+    const later = vi.spyOn(performance, 'now').mockImplementation(() => now() + 61_000)
+    const { verdict } = await agent(box, root)
+      .edit('a.ts')
+      .finally(() => later.mockRestore())
+    expect(verdict).toBe('pass')
   })
 
   test('and comes back with the stash', async () => {

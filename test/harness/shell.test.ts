@@ -56,6 +56,18 @@ test('a script names the files in its text, and a loop those in its list', () =>
   expect(effectsOf('cat a.ts && make', '/r').mentions).not.toContain('/r/a.ts')
 })
 
+test.each([
+  ['npx prettier --write a.ts', true],
+  ['gofmt -w a.ts', true],
+  ['ruff format a.ts', true],
+  ["apply_patch <<'E'\n*** Update File: a.ts\nE", true],
+  [`python3 -c "Path('a.ts').write_text('x')"`, true],
+  ['node writer.js a.ts', false],
+  ['for f in a.ts; do node "$f"; done', false],
+])('whether %j seems to write the file', (line, writes) =>
+  expect(effectsOf(line, '/r').mentions.has('/r/a.ts')).toBe(writes),
+)
+
 test('words are split as the real shell splits them', () => {
   const text = fc.string({ unit: fc.constantFrom(...'a b;|&<>()#\\\'"$`'), minLength: 1 })
   const word = fc.oneof(

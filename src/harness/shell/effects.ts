@@ -1,6 +1,6 @@
 import { homedir } from 'node:os'
 import { basename, resolve } from 'node:path'
-import { conductOf, PREFIXES, SHELLS } from './programs.js'
+import { conductOf, PREFIXES, SHELLS, seemsToWrite } from './programs.js'
 import { type SimpleCommand, splitShell } from './split.js'
 
 /** What a shell line says it will do. Paths are absolute. */
@@ -9,10 +9,12 @@ export interface Effects {
   readonly folders: Set<string>
   /** What it is certain to write: files, folders and globs. */
   readonly targets: Set<string>
-  /** Whatever looks like a path among the words of a program that may write. */
+  /** Whatever looks like a path among the words of a program that seems to write. */
   readonly mentions: Set<string>
   /** It runs a program that may change files which the line does not name. */
   open: boolean
+  /** It seems to write files whose names are not certain, such as those in a variable. */
+  vague: boolean
   /** It pulls, checks out, stashes or the like. */
   moves: boolean
   /** It commits, pushes or otherwise changes what git records. */
@@ -30,6 +32,7 @@ export function effectsOf(line: string, cwd: string): Effects {
     targets: new Set(),
     mentions: new Set(),
     open: false,
+    vague: false,
     moves: false,
     records: false,
   }
@@ -58,7 +61,7 @@ function addLine(effects: Effects, line: string, cwd: string | undefined, depth:
     else folder = addCommand(effects, step, folder, depth)
   }
   // A variable may hold any of the line's words: `for f in a.ts b.ts; do sed -i … "$f"; done`.
-  for (const step of effects.open ? splitShell(line) : []) {
+  for (const step of effects.vague ? splitShell(line) : []) {
     if (typeof step !== 'string' && /^for$|^\w+=/.test(step.words[0] ?? '')) addMentions(effects, step.words, folder)
   }
 }
@@ -90,8 +93,9 @@ function addCommand(
   if (conduct.does === 'write') addTargets(effects, conduct.targets, own)
   if (conduct.does === 'move') effects.moves = true
   if (conduct.does === 'record') effects.records = true
-  if (conduct.does === 'anything') {
-    effects.open = true
+  if (conduct.does === 'anything') effects.open = true
+  if (conduct.does === 'anything' && seemsToWrite(program, args, input)) {
+    effects.vague = true
     addMentions(effects, [...args, input], own)
   }
   return folder
@@ -100,7 +104,7 @@ function addCommand(
 function addTargets(effects: Effects, words: readonly string[], folder: string | undefined): void {
   for (const word of words.filter((word) => !word.startsWith('/dev/'))) {
     const path = locate(folder, word)
-    if (path === undefined) effects.open = true
+    if (path === undefined) Object.assign(effects, { open: true, vague: true })
     else effects.targets.add(path)
   }
 }

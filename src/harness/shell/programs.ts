@@ -27,6 +27,19 @@ const CHECK =
   /^(((npx|bunx|pnpm|yarn|uv run|poetry run|bundle exec|python3? -m) )?(vitest|jest|mocha|eslint|pytest|mypy|rspec)|(npm|pnpm|yarn|bun)( run)?( -s)? (test|typecheck)|(cargo|go|make|mvn|dotnet|deno) (test|check|vet|clippy))( |$)/
 const UPDATES = /^(-u|-{1,2}[\w-]*(fix|write|update)[\w=-]*)$/i
 
+/** Programs that are there to change the files they are given. */
+const EDITORS = names(
+  'apply_patch applypatch black dd dos2unix ed ex install isort ln patch rsync rustfmt sd sponge touch unlink vim',
+)
+/** An option, a subcommand or a line of a script that tells of writing. */
+const TELLS_OF_WRITING =
+  /^(-[iw]|--(fix|in-?place|update|write)[\w=-]*|format|fmt)$|(write|append|truncate|unlink|rename|remove)\w{0,20}\(|['"][wax]b?['"]/i
+
+/** A program that is given a file more often runs or reads it, as in `python app.py`, while a person may be saving it. */
+export function seemsToWrite(program: string, args: readonly string[], input: string): boolean {
+  return EDITORS.has(program) || [...args, input].some((text) => TELLS_OF_WRITING.test(text))
+}
+
 export type Conduct =
   /** It changes no file. */
   | { readonly does: 'read' | 'record' }

@@ -1,4 +1,4 @@
-import { HOUR } from '../../core/limits.js'
+import { HOUR, MINUTE } from '../../core/limits.js'
 import { Recent } from '../collections.js'
 import type { ToolCall } from '../event.js'
 import { journalMark } from '../git/journal.js'
@@ -35,6 +35,8 @@ interface Call {
 
 /** A call that the user refused has no end. */
 const LONGEST_CALL = HOUR
+/** A move that is still open by now is waiting for its user, or was interrupted. */
+const LONGEST_MOVE = MINUTE
 const MAX_CALLS = 5000
 
 /** The tool calls under way on this machine. It tells which changes on disk are each call's own. */
@@ -125,7 +127,8 @@ export class ToolCalls {
 
   /** Whether a command is now moving this tree's files about, as in `git stash && npm test && git stash pop`. */
   isMoving(tree: Tree): boolean {
-    return this.#calls.some((call) => call.ended === undefined && movesIn(call, tree))
+    const since = performance.now() - LONGEST_MOVE
+    return this.#calls.some((call) => call.ended === undefined && call.began > since && movesIn(call, tree))
   }
 
   async #changesOf(call: Call, isEdit: boolean): Promise<Change[]> {

@@ -18,7 +18,7 @@ export interface Reach {
   readonly moves: boolean
   /** Whether it says that it writes this real path. */
   targets(path: string): boolean
-  /** Whether it gives this real path to a program that may write it. */
+  /** Whether it gives this real path to a program that seems to write it. */
   mentions(path: string): boolean
 }
 
