@@ -73,6 +73,17 @@ test("a patch's own lines are not taken for headers", () => {
   )
 })
 
+test('any text read as a patch gives only whole paths that stand in it', () => {
+  const pieces = [...' \t\r\n\0\u2028+-a', '*** Add File: ', '*** Update File: ', '*** Move to:', '@@']
+  fc.assert(
+    fc.property(fc.string({ unit: fc.constantFrom(...pieces), maxLength: 30 }), (text) => {
+      for (const path of pathsInPatch(text))
+        expect([path, text]).toEqual([expect.stringMatching(/^\S(.*\S)?$/), expect.stringContaining(path)])
+    }),
+    { numRuns: 2000 },
+  )
+})
+
 test.each(HARNESSES)('%s: any payload gives a usable event or none', (harness) => {
   const or = (...values) => fc.oneof({ arbitrary: fc.constantFrom(...values), weight: 4 }, fc.jsonValue())
   const payload = fc.record({

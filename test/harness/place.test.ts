@@ -39,6 +39,24 @@ describe("a remote's name", () => {
     expect(remoteName(path)).toBeUndefined(),
   )
 
+  test('is absent or holds no credentials, for any text', () => {
+    const pieces = [...':/@?#%[]. \\\n', 'https://', 'ssh://', 'git', '.git', 'a', '%2f', '::']
+    const text = fc.string({ unit: fc.constantFrom(...pieces), maxLength: 12 })
+    const start = fc.constantFrom('https://ada:s3cret@', 'ssh://s3cret@', 's3cret@host:', 'hg::https://s3cret@')
+    fc.assert(
+      fc.property(
+        fc.oneof(
+          text,
+          fc.tuple(start, text).map((parts) => parts.join('')),
+        ),
+        (remote) => {
+          expect(remoteName(remote) ?? '').not.toContain('s3cret')
+        },
+      ),
+      { numRuns: 5000 },
+    )
+  })
+
   test('never holds a password', () => {
     fc.assert(
       fc.property(fc.string(), fc.string(), (before, after) => {

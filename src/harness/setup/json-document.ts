@@ -96,13 +96,25 @@ export class JsonDocument {
     const errors: ParseError[] = []
     const root = jsonc.parseTree(this.#text, errors, { allowTrailingComma: true })
     const [first] = errors
-    if (root && !first) return root
-    const line = this.#text.slice(0, first?.offset).split('\n').length
-    return refuse('incomplete_input', `${this.name} is not valid JSON at line ${line}.`, 'Correct it and try again.')
+    return root && !first ? root : this.#refuseAt(first?.offset, 'is not valid JSON')
   }
 
   #find(path: JSONPath): Node | undefined {
-    return jsonc.findNodeAtLocation(this.#root(), path)
+    let node: Node | undefined = this.#root()
+    for (const step of path) {
+      // Of two members with one name, a harness reads the last and the library finds the first.
+      const twin: Node | false | undefined =
+        node.type === 'object' && node.children?.filter(({ children }) => children?.[0]?.value === step)[1]
+      if (twin) this.#refuseAt(twin.offset, `holds "${step}" a second time`)
+      node = jsonc.findNodeAtLocation(node, [step])
+      if (!node) return undefined
+    }
+    return node
+  }
+
+  #refuseAt(offset: number | undefined, fault: string): never {
+    const line = this.#text.slice(0, offset).split('\n').length
+    return refuse('incomplete_input', `${this.name} ${fault} at line ${line}.`, 'Correct it and try again.')
   }
 
   #expect(node: Node, type: 'object' | 'array', path: readonly string[]): Node {
