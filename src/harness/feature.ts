@@ -7,12 +7,14 @@ import { refuse } from '../core/refusal.js'
 import type { Feature, Services } from '../guard/feature.js'
 import { type Call, READ_ONLY, type Verb, verb } from '../guard/verb.js'
 import { ADAPTERS } from './adapters/index.js'
+import { takeBacklog } from './backlog.js'
 import { processFactsSchema, requireLocal } from './caller.js'
 import { HARNESSES } from './event.js'
 import { Firings } from './firings.js'
 import { type HookAnswer, Hooks } from './hooks.js'
 import { joinSchema, McpServers } from './mcp-join.js'
 import { PRESENCE_TOPIC, Presence } from './presence.js'
+import { until } from './waiting.js'
 import { Waker } from './wake.js'
 import { Edits } from './work/edits.js'
 
@@ -28,6 +30,8 @@ export interface HarnessFeature extends Feature {
 const LOOK_EVERY = 2 * SECOND
 /** Mail that comes this close together wakes once. */
 const BATCH_MS = 100
+/** How long a hook waits for the events that came before it. */
+const BACKLOG_MS = 500
 
 const hookSchema = z.object({ harness: z.enum(HARNESSES), payload: z.unknown().optional(), caller: processFactsSchema })
 
@@ -54,6 +58,7 @@ export function harnessFeature(services: Services): HarnessFeature {
   const firings = new Firings()
   const waker = new Waker(presence)
   const servers = new McpServers(presence)
+  let caughtUp: Promise<unknown> = Promise.resolve()
 
   const served = {
     hook: localVerb({
@@ -63,6 +68,7 @@ export function harnessFeature(services: Services): HarnessFeature {
       async run({ harness, payload, caller }, call): Promise<HookAnswer> {
         const event = ADAPTERS[harness].read(payload)
         if (!event) return {}
+        await until(performance.now() + BACKLOG_MS, caughtUp)
         const [answer] = await Promise.all([hooks.answer(call, event, caller), firings.note(call, event)])
         return answer
       },
@@ -105,6 +111,13 @@ export function harnessFeature(services: Services): HarnessFeature {
   }
 
   const watch = chore('harness.watch', 'End the sessions whose harness has gone.', (call) => presence.sweep(call))
+  const catchUp = chore('harness.backlog', 'Hear the hooks that fired while the box started.', async (call) => {
+    for (const entry of takeBacklog(services.home)) {
+      const late = hookSchema.safeParse(entry).data
+      const event = late && ADAPTERS[late.harness].read(late.payload)
+      if (event) await Promise.all([hooks.hearLate(call, event, late.caller), firings.note(call, event)])
+    }
+  })
   const wake = chore('harness.wake', 'Wake idle sessions that have mail.', (call) => waker.wakeCodex(call))
   let reviewMs = 0
   const review = chore('harness.review', 'End the claims that were reverted or merged.', async (call) => {
@@ -115,10 +128,11 @@ export function harnessFeature(services: Services): HarnessFeature {
 
   return {
     ...served,
-    verbs: [...Object.values(served), watch, review, wake],
+    verbs: [...Object.values(served), watch, catchUp, review, wake],
     start: () => presence.load(),
     jobs: [
       { name: 'harnesses', everyMs: LOOK_EVERY, run: () => pipeline.runAsBox(watch) },
+      { name: 'backlog', everyMs: LOOK_EVERY, run: () => (caughtUp = pipeline.runAsBox(catchUp)) },
       // With very many claims it looks less often, and so keeps to a small share of one core.
       {
         name: 'claims',

@@ -1,13 +1,14 @@
 // This runs before every edit. It speaks HTTP by hand, since loading node:http would cost more than the whole exchange.
 import { writeFileSync } from 'node:fs'
 import type { Socket } from 'node:net'
-import { homeAt } from '../core/home.js'
+import { type Home, homeAt } from '../core/home.js'
 import { VERSION } from '../core/version.js'
+import { addToBacklog } from './backlog.js'
 import type { Harness } from './event.js'
 import { connectToBox, tryConnect } from './launch.js'
 
 /** Counted from the start of the process, so that the tool call goes ahead within two seconds. */
-const DEADLINE_MS = 1750
+export const DEADLINE_MS = 1750
 /** On a machine so busy that starting took most of that time, the box still gets a chance. */
 const LEAST_MS = 500
 const RECONNECT_MS = 1000
@@ -23,12 +24,16 @@ function isHeadless(): boolean {
   return process.env.CLAUDE_CODE_ENTRYPOINT?.startsWith('sdk') === true
 }
 
-/** What only the hook's own process knows. `deadline` is on the clock of its uptime. */
-function caller(deadline?: number): string {
+/** What only the hook's own process knows. */
+function callerFacts(patienceMs?: number): object {
   const { CLAUDE_PID, CODEX_HOME, SIGNALBOX_PROFILE } = process.env
   const known = { claudePid: CLAUDE_PID, codexHome: CODEX_HOME, profile: SIGNALBOX_PROFILE, headless: isHeadless() }
-  const patienceMs = deadline && deadline - process.uptime() * 1000
-  return encodeURIComponent(JSON.stringify({ pid: process.pid, parentPid: process.ppid, patienceMs, ...known }))
+  return { pid: process.pid, parentPid: process.ppid, patienceMs, ...known }
+}
+
+/** `performance` would have to be loaded. */
+function uptimeMs(): number {
+  return process.uptime() * 1000
 }
 
 function readAll(stream: NodeJS.ReadableStream): Promise<Buffer> {
@@ -45,11 +50,12 @@ async function post(
   socket: Socket,
   path: string,
   body: Buffer,
-  deadline?: number,
+  patienceMs?: number,
 ): Promise<{ head: string; text: string } | undefined> {
+  const caller = encodeURIComponent(JSON.stringify(callerFacts(patienceMs)))
   socket.write(
     `POST ${path} HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\nSignalbox-Version: ${VERSION}\r\n` +
-      `${CALLER_HEADER}: ${caller(deadline)}\r\nContent-Type: application/octet-stream\r\nContent-Length: ${body.length}\r\n\r\n`,
+      `${CALLER_HEADER}: ${caller}\r\nContent-Type: application/octet-stream\r\nContent-Length: ${body.length}\r\n\r\n`,
   )
   socket.write(body)
   const answer = await readAll(socket)
@@ -64,27 +70,56 @@ function headerIn(head: string, name: string): string | undefined {
   return new RegExp(`^${name}: (\\S+)`, 'im').exec(head)?.[1]
 }
 
-async function relay(harness: Harness, deadline: number): Promise<void> {
-  const home = homeAt()
-  const [socket, input] = await Promise.all([connectToBox(home), readAll(process.stdin)])
-  const answer = await post(socket, `/v1/hooks/${harness}`, input, deadline)
-  if (!answer?.text) return
-  // An answer is far smaller than a pipe's buffer, and setting up `process.stdout` takes milliseconds.
-  writeFileSync(1, answer.text)
-  // Mail counts as delivered only now that the harness has it.
+export interface Answer {
+  readonly text: string
+  /** Call once the harness has the text. Only then does the mail in it count as delivered. */
+  confirm(): Promise<void>
+}
+
+/** Passes a hook's input to the box, which is started if need be. It never rejects, and gives up in time. */
+export async function askBox(
+  home: Home,
+  harness: Harness,
+  input: Buffer,
+  patienceMs: number,
+): Promise<Answer | undefined> {
+  const deadline = uptimeMs() + patienceMs
+  const connecting = connectToBox(home).catch(() => undefined)
+  const late = new Promise<'late'>((resolve) => setTimeout(resolve, patienceMs, 'late'))
+  void late.then(() => connecting).then((socket) => socket?.destroy())
+  const socket = await Promise.race([connecting, late])
+  if (socket === 'late') return void addToBacklog(home, harness, input, callerFacts())
+  const answer = socket && (await post(socket, `/v1/hooks/${harness}`, input, deadline - uptimeMs()))
+  if (!answer?.text) return undefined
   const receipt = headerIn(answer.head, RECEIPT_HEADER)
-  const again = receipt && (await tryConnect(home))
-  if (again) await post(again, `/v1/hooks/receipts/${receipt}`, Buffer.alloc(0))
+  return {
+    text: answer.text,
+    async confirm() {
+      const again = receipt && (await tryConnect(home))
+      if (again) await post(again, `/v1/hooks/receipts/${receipt}`, Buffer.alloc(0))
+    },
+  }
 }
 
 /** Pipes a hook's input to the box and prints the answer. On any fault it prints nothing, and it always exits 0. */
 export function runHook(harness: Harness): Promise<never> {
   const leave = (): never => process.exit(0)
   process.on('uncaughtException', leave)
-  const now = process.uptime() * 1000
-  const deadline = Math.max(DEADLINE_MS, now + LEAST_MS)
-  setTimeout(leave, deadline - now)
-  return relay(harness, deadline).then(leave, leave)
+  const deadline = Math.max(DEADLINE_MS, uptimeMs() + LEAST_MS)
+  const byDeadline = (): NodeJS.Timeout => setTimeout(leave, deadline - uptimeMs())
+  const relay = async (): Promise<void> => {
+    const timer = byDeadline()
+    const input = await readAll(process.stdin)
+    // `askBox` keeps the time itself, and may have an event to put in the backlog at the last moment.
+    clearTimeout(timer)
+    const answer = await askBox(homeAt(), harness, input, deadline - uptimeMs())
+    if (!answer) return
+    // An answer is far smaller than a pipe's buffer, and setting up `process.stdout` takes milliseconds.
+    writeFileSync(1, answer.text)
+    byDeadline()
+    await answer.confirm()
+  }
+  return relay().then(leave, leave)
 }
 
 /** Waits in the background of an idle Claude Code session, and wakes it when the box says so. */

@@ -73,6 +73,12 @@ export class Hooks {
     return answer
   }
 
+  /** For a hook that is long over: nobody reads an answer, and a tool that was about to run has run. */
+  async hearLate(call: Call, event: HookEvent, facts: ProcessFacts): Promise<void> {
+    if (event.moment === 'before') await this.#attend(call, event, facts)
+    else await this.answer(call, { ...event, heard: false }, facts)
+  }
+
   async #attend(call: Call, event: HookEvent, facts: ProcessFacts): Promise<Attendee> {
     const { harness } = event
     const starts = event.moment === 'start'
@@ -87,6 +93,7 @@ export class Hooks {
       profile: facts.profile,
       folder: harness === 'codex' ? facts.codexHome : undefined,
       place: event.subagent ? undefined : await placeOfFolder(event.cwd),
+      mayBeWrapped: !starts && harnessPid === undefined,
       process: async () => (await familyOf({ ...facts, harnessPid }))?.harness,
     })
   }

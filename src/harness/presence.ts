@@ -4,7 +4,7 @@ import { findMember } from '../bus/members.js'
 import type { Place } from '../bus/places.js'
 import { endSession, openSession, sessionKey } from '../bus/sessions.js'
 import { newId } from '../core/ids.js'
-import { HOUR, MINUTE } from '../core/limits.js'
+import { HOUR, MINUTE, SECOND } from '../core/limits.js'
 import type { Services } from '../guard/feature.js'
 import type { Call } from '../guard/verb.js'
 import type { Commit } from '../ledger/commit.js'
@@ -18,6 +18,8 @@ export const PRESENCE_TOPIC = 'presence'
 
 const MAX_SUBAGENTS = 2000
 const MAX_LOOK_UPS = 3
+/** A script that only passes hooks on has ended by now. */
+const TRIAL = 10 * SECOND
 
 /** A live session of this machine. */
 export interface Attendee {
@@ -33,6 +35,8 @@ export interface Attendee {
   clearing?: boolean
   wakeFailed?: boolean
   lookUps?: number
+  /** Until this time on the monotonic clock, the end of its process shows only that this was not the harness. */
+  trialEnds?: number
   /** How many subagents it is waiting for, where the harness does not mark their calls. */
   delegations?: number
 }
@@ -48,6 +52,8 @@ export interface Arrival {
   readonly profile?: string
   readonly folder?: string
   readonly place?: Place
+  /** Nothing vouches for its process, which may be a script between the harness and the hook. */
+  readonly mayBeWrapped?: boolean
   /** The process whose end is the session's end. Asked only when needed: on some systems it is slow. */
   readonly process: () => Promise<ProcessInfo | undefined>
 }
@@ -175,7 +181,10 @@ export class Presence {
       program: (process && executableOf(process)) ?? null,
       folder: arrival.folder ?? attendee?.row.folder ?? null,
     }
-    return { attendee: attendee ?? { key: sessionKey(session), row, heardAt: 0, silence: 0 }, row }
+    attendee ??= { key: sessionKey(session), row, heardAt: 0, silence: 0 }
+    const isOnTrial = arrival.mayBeWrapped && !process?.program.toLowerCase().includes(harness)
+    attendee.trialEnds = isOnTrial ? performance.now() + TRIAL : undefined
+    return { attendee, row }
   }
 
   async setIdle(call: Call, attendee: Attendee, isIdle: boolean): Promise<void> {
@@ -216,6 +225,15 @@ export class Presence {
     })
   }
 
+  #forgetProcess(call: Call, attendee: Attendee, process: ProcessId): Promise<void> {
+    const { conversation } = attendee.row
+    return this.#turns.take(conversation, async () => {
+      if (this.#live.get(conversation) !== attendee || !runsIn(attendee, process)) return
+      attendee.row = { ...attendee.row, pid: null, started: null }
+      await call.commit((commit) => save(commit, attendee.row))
+    })
+  }
+
   /** Ends the sessions whose harness has gone without saying so. */
   async sweep(call: Call): Promise<void> {
     const now = performance.now()
@@ -226,10 +244,15 @@ export class Presence {
     const thorough = now - this.#listedAt > 5 * MINUTE
     if (thorough) this.#listedAt = now
     const isRunning = await runningCheck(thorough)
+    for (const attendee of this.all) {
+      const process = processOf(attendee)
+      if (!process || isRunning(process) || now > (attendee.trialEnds ?? 0)) continue
+      await this.#forgetProcess(call, attendee, process)
+    }
     const ending = this.all.filter((attendee) => {
       attendee.silence += awake
       const process = processOf(attendee)
-      if (process && !isRunning(process)) return true
+      if (process && !isRunning(process)) return now > (attendee.trialEnds ?? 0)
       const isWatched = process !== undefined && !sharesProcess(attendee.row.harness)
       return !isWatched && attendee.silence > call.config.harnesses.idleHours * HOUR
     })

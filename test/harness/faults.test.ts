@@ -3,6 +3,7 @@ import { once } from 'node:events'
 import { chmodSync, existsSync, readFileSync } from 'node:fs'
 import { createServer } from 'node:net'
 import { join } from 'node:path'
+import fc from 'fast-check'
 import { afterEach, expect, onTestFinished, test, vi } from 'vitest'
 import { call } from '../../src/client/transport.js'
 import { homeAt } from '../../src/core/home.js'
@@ -26,7 +27,30 @@ test('malformed input lets the tool go ahead', async () => {
   }
 })
 
-test('so does input that never ends', async () => {
+test('no tool call, however odd its paths or its command, makes the box fail', async () => {
+  const [box, root] = [await testBox(), repository()]
+  const pieces = [
+    ...'/.*?[]{}()!\\ \n\0\u202e\ud800:~',
+    '..',
+    'a.ts',
+    'src',
+    '.git',
+    'x'.repeat(300),
+    '*'.repeat(70_000),
+  ]
+  const text = fc.string({ unit: fc.constantFrom(...pieces), maxLength: 5 })
+  const verb = fc.constantFrom('rm ', 'cp a.ts ', 'sed -i s/a/b/ ', 'echo > ', 'git -C ', 'black ')
+  await fc.assert(
+    fc.asyncProperty(fc.constantFrom('Write', 'Bash'), verb, text, text, async (tool, verb, path, id) => {
+      const input = { file_path: `./${path}`, command: `${verb}./${path}` }
+      const { end } = await agent(box, root, `s${id}`).begin(tool, input, { agent_id: id })
+      expect(await end()).toMatch(/^$|^\{.*\}\n$/)
+    }),
+    { numRuns: 100 },
+  )
+})
+
+test('input that never ends lets the tool go ahead', async () => {
   const { home } = await testBox()
   const child = spawn(process.execPath, [bin, 'hook', 'claude'], { env: { SIGNALBOX_HOME: home.dir } })
   expect(await once(child, 'exit')).toEqual([0, null])
@@ -94,7 +118,8 @@ test('twenty hooks at once give one box, and down holds', async () => {
     expect(result).toMatchObject(SILENT)
   }
   await expect.poll(async () => (await tryConnect(home))?.destroy()).toBeDefined()
-  expect(await call({ socketPath: await ensureBox(home) }, { path: '/v1/peers' })).toMatchObject({ ok: true })
+  const socketPath = await ensureBox(home)
+  await expect.poll(async () => (await call({ socketPath }, { path: '/v1/peers' })).peers).toHaveLength(20)
   expect(readFileSync(home.log, 'utf8').match(/Started on demand/g)).toHaveLength(1)
 
   await down()

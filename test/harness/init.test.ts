@@ -59,6 +59,36 @@ test('merges into what is there, does no harm twice, and is undone to the byte',
   expect(settings()).toEqual(THEIRS)
 })
 
+test.each([
+  ['UTF-16 from PowerShell', (text) => Buffer.from(`\uFEFF${text}`, 'utf16le')],
+  ['big-endian UTF-16', (text) => Buffer.from(`\uFEFF${text}`, 'utf16le').swap16()],
+  ['UTF-8 with a byte-order mark', (text) => `\uFEFF${text}`],
+])('reads settings saved as %s', async (_, saved) => {
+  const { init, json, read } = user({
+    '.gemini/settings.json': saved('{\r\n  // mine\r\n  "theme": "grün",\r\n}\r\n'),
+    '.codex/config.toml': saved('# mine\r\nmodel = "grün"\r\n'),
+  })
+  expect((await init()).code).toBe(0)
+  expect(json('.gemini/settings.json')).toMatchObject({ theme: 'grün', mcpServers: { signalbox: {} } })
+  expect(read('.codex/config.toml')).toContain('# mine\r\nmodel = "grün"\r\n\r\n[mcp_servers.signalbox]\r\n')
+})
+
+test('--fast-hooks holds until it is taken back, and is removed like the rest', async () => {
+  const { init, settings, json } = user(THEIRS)
+  const kinds = () =>
+    ['.claude/settings.json', '.codex/hooks.json'].flatMap((file) =>
+      json(file).hooks.PreToolUse.flatMap(({ hooks }) => hooks.map(({ type }) => type)),
+    )
+  await init(['--fast-hooks'])
+  await init()
+  expect(kinds()).toEqual(['mcp_tool', 'mcp_tool'])
+  await init(['--no-fast-hooks'])
+  expect(kinds()).toEqual(['command', 'command'])
+  await init(['--fast-hooks'])
+  await init(['--remove'])
+  expect(settings()).toEqual(THEIRS)
+})
+
 test('finds the installed harnesses, names their trust steps and takes none', async () => {
   const { init, settings } = user({ '.codex/history.jsonl': '', gemini: '' })
   const { stdout } = await init()
@@ -88,6 +118,7 @@ test("--repo changes the repository's settings and not the user's", async () => 
 test.each([
   ['.gemini/settings.json', '{\n"a": 1\n"b": 2}', /settings\.json is not valid JSON at line 3/],
   ['.gemini/settings.json', '{"hooks": []}', /"hooks" in .* should hold an object/],
+  ['.gemini/settings.json', '{"hooks": {},\n"hooks": {}}', /holds "hooks" a second time at line 2/],
   ['.codex/config.toml', 'a = 1\nb = ', /config\.toml is not valid TOML at line 2/],
   ['.codex/config.toml', 'mcp_servers = { other = { command = "x" } }', /cannot be changed without rewriting/],
 ])('a file that it cannot merge into is named, and nothing changes (%#)', async (file, text, cause) => {

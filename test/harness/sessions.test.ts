@@ -46,10 +46,20 @@ test('a killed harness stops being listed, even if the box was down at the time'
 test('a harness that its first hook did not reveal is found by the next', async () => {
   const [box, root] = [await testBox(), repository()]
   await agent(box, root, 'late').hook('SessionStart')
-  const claude = harnessProcess(box, 'claude', root)
+  const claude = harnessProcess(box, 'claude', root, { STAND_IN_NAME: 'claude' })
   await claude.hook('late', 'UserPromptSubmit')
   await claude.kill()
   await expect.poll(() => liveSessions(box)).toEqual([])
+})
+
+test('a script that passes a hook on and exits is not taken for the harness', async () => {
+  const [box, root] = [await testBox(), repository()]
+  const [script, harness] = [harnessProcess(box, 'claude', root), harnessProcess(box, 'claude', root)]
+  await harness.hook('killed', 'SessionStart')
+  await script.hook('wrapped', 'PostToolUse')
+  await script.kill()
+  await harness.kill()
+  await expect.poll(() => liveSessions(box)).toEqual(['wrapped'])
 })
 
 test('only a session whose process tells nothing ends for silence', async () => {

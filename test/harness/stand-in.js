@@ -1,6 +1,8 @@
 // A process that stands in for a harness: it is the parent of hooks and of an MCP server, and it can be killed.
 import { exec } from 'node:child_process'
 
+process.title = process.env.STAND_IN_NAME ?? 'node'
+
 let client
 
 const actions = {

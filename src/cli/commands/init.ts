@@ -14,6 +14,7 @@ interface Options {
   readonly repo?: boolean
   readonly remove?: boolean
   readonly approveTools?: boolean
+  readonly fastHooks?: boolean
 }
 
 export function register(program: Command): void {
@@ -24,6 +25,8 @@ export function register(program: Command): void {
     .option('--repo', 'change the settings of this repository, and not your own')
     .option('--approve-tools', "let agents call Signalbox's MCP tools without asking you each time")
     .option('--no-approve-tools', 'do not offer that')
+    .option('--fast-hooks', 'in Claude Code and Codex, send tool hooks through the MCP server, which starts no process')
+    .option('--no-fast-hooks', 'go back to a command for each hook')
     .option('--remove', 'take out what init added')
     .action((named: Harness[], options: Options, command: Command) =>
       (options.remove ? remove : add)([...new Set(named)], options, command),
@@ -45,7 +48,7 @@ async function add(named: readonly Harness[], options: Options, command: Command
   const files = new SettingsFiles()
   const launcher = launcherOf(homeAt())
   const installations = harnesses.map((harness) => new Installation(harness, files, root))
-  for (const installation of installations) installation.add(launcher, approve)
+  for (const installation of installations) installation.add(launcher, approve, options.fastHooks)
   writeLauncher(launcher)
   files.save()
 

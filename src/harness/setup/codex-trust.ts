@@ -7,6 +7,8 @@ import { attempt } from '../git/disk.js'
 const hookSchema = z.object({
   key: z.string(),
   command: z.string().nullish(),
+  server: z.string().nullish(),
+  tool: z.string().nullish(),
   currentHash: z.string(),
   trustStatus: z.string(),
 })

@@ -3,6 +3,7 @@ import type { JSONPath } from 'jsonc-parser'
 import { isObject } from '../../core/json.js'
 import { textIn } from '../adapters/payload.js'
 import { type Harness, SERVER_NAME } from '../event.js'
+import { isToolHandler } from '../mcp-hook.js'
 import { serverIn, withServer } from './codex-config.js'
 import type { SettingsFiles } from './files.js'
 import type { JsonDocument } from './json-document.js'
@@ -15,7 +16,8 @@ const CLAUDE_ALLOWED = ['permissions', 'allow']
 const CLAUDE_RULE = `mcp__${SERVER_NAME}`
 
 const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : [])
-export const isOurs = (handler: unknown): boolean => OUR_COMMAND.test(textIn(handler, 'command') ?? '')
+export const isOurs = (handler: unknown): boolean =>
+  isToolHandler(handler) || OUR_COMMAND.test(textIn(handler, 'command') ?? '')
 
 /** One harness's settings, for the user or for one repository. */
 export class Installation {
@@ -41,9 +43,15 @@ export class Installation {
     return eventsIn(document).some((event) => oursUnder(document, event).length > 0)
   }
 
-  /** Does nothing where all is as it should be. An approval given earlier stands. */
-  add(launcher: Launcher, approve: boolean): void {
-    const wanted = TARGETS[this.harness].hooks(launcher)
+  /** Whether the hooks around a tool go through our MCP server. */
+  get isFast(): boolean {
+    const entries = listOf(this.files.json(this.paths.hooks).get(['hooks', 'PreToolUse']))
+    return entries.some((entry) => isObject(entry) && listOf(entry.hooks).some(isToolHandler))
+  }
+
+  /** Does nothing where all is as it should be. An approval given earlier stands, as does the kind of hooks. */
+  add(launcher: Launcher, approve: boolean, fast: boolean = this.isFast): void {
+    const wanted = TARGETS[this.harness].hooks(launcher, fast)
     this.files.editJson(this.paths.hooks, (document) => {
       if (this.harness === 'cursor' && document.get(['version']) === undefined) document.set(['version'], 1)
       for (const event of new Set([...eventsIn(document), ...Object.keys(wanted)])) {

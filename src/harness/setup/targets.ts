@@ -4,6 +4,7 @@ import { delimiter, join } from 'node:path'
 import { DAY, SECOND } from '../../core/limits.js'
 import { type Harness, SERVER_NAME } from '../event.js'
 import { statOf } from '../git/disk.js'
+import { toolHandler } from '../mcp-hook.js'
 import type { Launcher } from './launcher.js'
 
 export interface SettingsPaths {
@@ -18,8 +19,8 @@ export interface Target {
   folder(): string
   /** For the user, or for the repository at `root`. */
   paths(root?: string): SettingsPaths
-  /** By event, the entry to add to its list. */
-  hooks(launcher: Launcher): Record<string, object>
+  /** By event, the entry to add to its list. `fast` asks that those around a tool go through our MCP server. */
+  hooks(launcher: Launcher, fast: boolean): Record<string, object>
   /** What only the user can do before the hooks run. */
   trustStep(inRepository: boolean): string | undefined
 }
@@ -39,16 +40,18 @@ const claude: Target = {
     const server = join(process.env.CLAUDE_CONFIG_DIR || homedir(), '.claude.json')
     return { hooks: join(this.folder(), 'settings.json'), server }
   },
-  hooks(launcher) {
+  hooks(launcher, fast) {
     const hook = { type: 'command', command: hookLine(launcher, 'claude'), timeout: TIMEOUT_SECONDS }
+    const aroundTool = [fast ? toolHandler('claude', TIMEOUT_SECONDS) : hook]
     // `async` keeps it in the background where `asyncRewake` is not honoured.
     const background = { async: true, asyncRewake: true, timeout: (7 * DAY) / SECOND }
     const waiter = { type: 'command', command: `${launcher.line} hook claude --wait`, ...background }
     const matcher = `Edit|MultiEdit|Write|NotebookEdit|Bash|PowerShell|mcp__${SERVER_NAME}__inbox`
     return {
-      ...forEach('UserPromptSubmit PostToolUse PostToolUseFailure SessionEnd', { hooks: [hook] }),
+      ...forEach('UserPromptSubmit SessionEnd', { hooks: [hook] }),
+      ...forEach('PostToolUse PostToolUseFailure', { hooks: aroundTool }),
       ...forEach('SessionStart Stop', { hooks: [hook, waiter] }),
-      PreToolUse: { matcher, hooks: [hook] },
+      PreToolUse: { matcher, hooks: aroundTool },
     }
   },
   trustStep: (inRepository) =>
@@ -63,11 +66,13 @@ const codex: Target = {
     const folder = root ? join(root, '.codex') : this.folder()
     return { hooks: join(folder, 'hooks.json'), server: join(folder, 'config.toml') }
   },
-  hooks(launcher) {
+  hooks(launcher, fast) {
     const hook = { type: 'command', command: hookLine(launcher, 'codex'), timeout: TIMEOUT_SECONDS }
+    const aroundTool = [fast ? toolHandler('codex', TIMEOUT_SECONDS) : hook]
     return {
-      ...forEach('SessionStart UserPromptSubmit PostToolUse Stop', { hooks: [hook] }),
-      PreToolUse: { matcher: `apply_patch|Bash|mcp__${SERVER_NAME}__inbox`, hooks: [hook] },
+      ...forEach('SessionStart UserPromptSubmit Stop', { hooks: [hook] }),
+      PreToolUse: { matcher: `apply_patch|Bash|mcp__${SERVER_NAME}__inbox`, hooks: aroundTool },
+      PostToolUse: { hooks: aroundTool },
       // Codex allows this one no more.
       SessionEnd: { hooks: [{ ...hook, timeout: 3 }] },
     }
