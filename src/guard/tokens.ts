@@ -3,6 +3,7 @@ import { newId, newSecret } from '../core/ids.js'
 import { refuse } from '../core/refusal.js'
 import type { Commit } from '../ledger/commit.js'
 import { type Sql, statement } from '../store/sql.js'
+import type { Store } from '../store/store.js'
 import type { Caller, Role } from './caller.js'
 
 const BY_HASH = statement((db, p: { hash: string }) =>
@@ -15,6 +16,9 @@ const BY_HASH = statement((db, p: { hash: string }) =>
 const STANDING = statement((db, p: { id: string }) =>
   db.selectFrom('tokens').select('id').where('id', '=', p.id).where('revoked_at', 'is', null),
 )
+
+/** Woken when any token is revoked. */
+const REVOCATIONS_TOPIC = 'revocations'
 
 export interface Grant {
   readonly role: Role
@@ -50,13 +54,15 @@ export async function revokeToken(commit: Commit, id: string): Promise<void> {
   await commit.db.updateTable('tokens').set({ revoked_at: commit.now }).where('id', '=', id).execute()
   commit.forget(tokenTopic(id))
   commit.wake(tokenTopic(id))
+  commit.wake(REVOCATIONS_TOPIC)
   const children = commit.db.selectFrom('tokens').select('id').where('parent', '=', id).where('revoked_at', 'is', null)
   for (const child of await children.execute()) await revokeToken(commit, child.id)
 }
 
-/** Nothing is cached, so a revocation holds at once on every replica. */
-export async function callerOfToken(sql: Sql, token: string, address?: string): Promise<Caller | undefined> {
-  const row = await sql.one(BY_HASH, { hash: sha256(token) })
+/** A revocation holds at once, on every replica. */
+export async function callerOfToken(store: Store, token: string, address?: string): Promise<Caller | undefined> {
+  const hash = sha256(token)
+  const row = await store.cachedUntil(REVOCATIONS_TOPIC, hash, () => store.one(BY_HASH, { hash }))
   return row && { role: row.role as Role, name: row.name, user: row.user_name ?? undefined, tokenId: row.id, address }
 }
 
