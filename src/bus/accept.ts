@@ -1,4 +1,4 @@
-import type { Delivery } from '../core/message.js'
+import type { Delivery, Work } from '../core/message.js'
 import type { PolicyInput } from '../core/policy.js'
 import { refuse } from '../core/refusal.js'
 import { BLACKOUT } from '../guard/controls.js'
@@ -11,7 +11,7 @@ import { permit } from './directory.js'
 import { nextTurn } from './loops.js'
 import { enrol, findMember, type Member, partyOf } from './members.js'
 import { type Body, bodyOf, type Composed, compose, type NewMessage, storeMessage } from './messages.js'
-import { currentPlace } from './places.js'
+import { currentRepo } from './places.js'
 import { isDirect, type Prepared } from './prepare.js'
 import { findRecipient, findReference } from './recipient.js'
 import { findRetry, findTwin } from './repeats.js'
@@ -67,12 +67,51 @@ async function firstDelivery(
   return recipient && { state: 'queued' }
 }
 
-function messageOf(sender: Member, { draft, kind, text, screen }: Prepared, relayed?: Relayed): NewMessage {
-  const { referenceMessageId, work, decision } = draft
-  const scope = kind === 'note' ? (draft.scope ?? 'note') : draft.scope
-  const body = { ts: relayed?.ts, referenceMessageId, work, decision, scope, screen, wakeable: relayed?.wakeable }
-  const { salt, lifetime } = relayed ?? {}
-  return { id: draft.messageId, kind, sender, thread: draft.contextId, body, text, salt, lifetime }
+/** What the box works out for a draft. */
+interface Placing {
+  readonly recipient?: Member
+  readonly thread?: string
+  readonly work?: Work
+  readonly delivery?: Delivery
+}
+
+// No spreads here or in `compose`: on Node 20, an object that begins with one takes ten times as long to make.
+function messageOf(sender: Member, prepared: Prepared, placing: Placing, relayed?: Relayed): NewMessage {
+  const { draft, kind, text, screen } = prepared
+  const { recipient, work, delivery } = placing
+  return {
+    id: draft.messageId,
+    kind,
+    sender,
+    recipient,
+    thread: draft.contextId ?? placing.thread,
+    state: delivery?.state,
+    body: {
+      ts: relayed?.ts,
+      referenceMessageId: draft.referenceMessageId,
+      work,
+      decision: draft.decision,
+      scope: kind === 'note' ? (draft.scope ?? 'note') : undefined,
+      screen,
+      reason: delivery?.reason,
+      wakeable: relayed?.wakeable,
+    },
+    text,
+    salt: relayed?.salt,
+    lifetime: relayed?.lifetime,
+  }
+}
+
+/** Work that names no repository is about that of the message it answers, or else the one that `session` is in. */
+async function withRepo(
+  commit: Commit,
+  session: Member,
+  work?: Work,
+  reference?: MessageRow,
+): Promise<Work | undefined> {
+  if (work?.repo) return work
+  const repo = reference?.repo ?? (await currentRepo(commit, session.key))
+  return repo ? Object.assign({}, work, { repo }) : work
 }
 
 async function store(commit: Commit, sender: Member, composed: Composed, input?: PolicyInput): Promise<MessageRow> {
@@ -126,14 +165,10 @@ async function acceptDirect(
   const loopStopped = turn?.stopped === true && prepared.text !== undefined
   const delivery = denied ?? (await firstDelivery(commit, prepared, recipient, loopStopped))
 
-  const message = messageOf(sender, prepared, relayed)
-  const composed = compose(commit, {
-    ...message,
-    recipient,
-    thread: message.thread ?? reference?.thread,
-    state: delivery?.state,
-    body: { ...message.body, work: draft.work ?? ack?.work, reason: delivery?.reason },
-  })
+  const session = sender.type === 'session' ? sender : recipient
+  const work = relayed ? draft.work : await withRepo(commit, session, draft.work ?? ack?.work, reference)
+  const placing = { recipient, thread: reference?.thread, work, delivery }
+  const composed = compose(commit, messageOf(sender, prepared, placing, relayed))
   const twin = relayed ? undefined : await findTwin(commit, composed)
   if (twin) {
     // The sender may have decided otherwise in between, or have been warned again.
@@ -161,10 +196,8 @@ async function acceptPublic(
 ): Promise<Accepted> {
   const { draft, kind } = prepared
   const delivery = await firstDelivery(commit, prepared, undefined, false)
-  const repo = draft.work?.repo ?? (relayed ? undefined : (await currentPlace(commit, sender.key))?.repo || undefined)
-  const message = messageOf(sender, prepared, relayed)
-  const body = { ...message.body, work: repo ? { ...draft.work, repo } : draft.work, reason: delivery?.reason }
-  const composed = compose(commit, { ...message, state: delivery?.state, body })
+  const work = relayed ? draft.work : await withRepo(commit, sender, draft.work)
+  const composed = compose(commit, messageOf(sender, prepared, { work, delivery }, relayed))
   const row = await store(commit, sender, composed)
 
   const member = await enrol(commit, sender)

@@ -61,7 +61,7 @@ export async function tellSender(commit: Commit, row: MessageRow, delivery: Deli
 export async function markDelivery(commit: Commit, row: MessageRow, { state, reason }: Delivery): Promise<boolean> {
   if (row.state !== null && !NEXT_STATES[row.state].includes(state)) return false
   const change = Number(isWaiting(state)) - Number(isWaiting(row.state))
-  const body = { ...bodyOf(row), reason }
+  const body = Object.assign(bodyOf(row), { reason })
   row.state = state
   row.body = JSON.stringify(body)
   row.fingerprint = state === 'queued' ? fingerprintOf(row, body) : null

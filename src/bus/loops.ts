@@ -26,6 +26,16 @@ function pairOf(one: string, other: string): Pair {
   return one < other ? { first: one, second: other } : { first: other, second: one }
 }
 
+function memoryKeyOf({ first, second }: Pair): string {
+  return `exchange:${first}\n${second}`
+}
+
+async function saveExchange(commit: Commit, row: ExchangeRow): Promise<void> {
+  await commit.run(SAVE, row)
+  commit.forget(memoryKeyOf(row))
+  await commit.remember(memoryKeyOf(row), async () => row)
+}
+
 /** One more message between two agents, and whether it is past their budget. Nothing is written before `save`. */
 export interface Turn {
   readonly stopped: boolean
@@ -43,7 +53,7 @@ export async function nextTurn(commit: Commit, sender: Member, recipient: Member
   const { budget, quietMinutes } = commit.config.loops
   const quiet = quietMinutes * MINUTE
   const pair = pairOf(sender.key, recipient.key)
-  const stored = await commit.one(FIND, pair)
+  const stored = await commit.remember(memoryKeyOf(pair), () => commit.one(FIND, pair))
   const running = stored && commit.now - stored.last_at < quiet ? stored : undefined
   const turns = (running?.turns ?? 0) + Number(running?.last_sender !== sender.key)
   const stopsNow = !running?.stopped_at && turns > budget && sender.host === HERE
@@ -53,7 +63,8 @@ export async function nextTurn(commit: Commit, sender: Member, recipient: Member
     async save() {
       // A burst in one direction changes nothing that is worth a write.
       if (!stopsNow && turns === running?.turns && commit.now - running.last_at < quiet / 100) return
-      await commit.run(SAVE, { ...pair, last_sender: sender.key, turns, last_at: commit.now, stopped_at })
+      const { first, second } = pair
+      await saveExchange(commit, { first, second, last_sender: sender.key, turns, last_at: commit.now, stopped_at })
       if (!stopsNow) return
       await announce(commit, 'stopped', sender, recipient)
       await notify(commit, sender, { code: 'loop_stopped', peer: recipient.handle })
@@ -72,6 +83,7 @@ async function announce(commit: Commit, state: 'stopped' | 'reset', ...members: 
 export async function forgetExchange(commit: Commit, one: string, other: string): Promise<void> {
   const { first, second } = pairOf(one, other)
   await commit.db.deleteFrom('exchanges').where('first', '=', first).where('second', '=', second).execute()
+  commit.forget(memoryKeyOf({ first, second }))
 }
 
 export interface StoppedLoop {

@@ -104,8 +104,22 @@ export interface Composed {
 
 export function compose(commit: Commit, message: NewMessage): Composed {
   const { id = newId(), kind, sender, recipient, text, state = null } = message
-  const { handle, profile } = sender
-  const body = { ...message.body, ts: message.body.ts ?? commit.now, handle, profile, toHandle: recipient?.handle }
+  const given = message.body
+  const body = {
+    ts: given.ts ?? commit.now,
+    handle: sender.handle,
+    profile: sender.profile,
+    toHandle: recipient?.handle,
+    referenceMessageId: given.referenceMessageId,
+    work: given.work,
+    decision: given.decision,
+    scope: given.scope,
+    screen: given.screen,
+    notice: given.notice,
+    receipt: given.receipt,
+    reason: given.reason,
+    wakeable: given.wakeable,
+  } satisfies Record<keyof Body, unknown>
   const lifetime = Math.min(message.lifetime ?? MAIL_LIFETIME, commit.config.retention.textDays * DAY)
   const row: MessageRow = {
     cursor: 0,

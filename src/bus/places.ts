@@ -2,6 +2,7 @@ import type { Commit } from '../ledger/commit.js'
 import type { PlaceRow } from '../store/schema/bus.js'
 import { type Sql, statement } from '../store/sql.js'
 import { HERE } from './address.js'
+import { claimsOf } from './claims.js'
 import type { Member } from './members.js'
 
 /** A working tree that a session is in. */
@@ -34,6 +35,11 @@ export async function currentPlace(sql: Sql, member: string): Promise<PlaceRow |
   return (await placesOf(sql, member))[0]
 }
 
+/** Every message asks for this, so it is remembered until the session enters another place. */
+export function currentRepo(sql: Sql, member: string): Promise<string | undefined> {
+  return sql.remember(`repo:${member}`, async () => (await currentPlace(sql, member))?.repo)
+}
+
 export async function placeIn(sql: Sql, member: string, repo: string): Promise<PlaceRow | undefined> {
   return (await placesOf(sql, member)).find((place) => place.repo === repo)
 }
@@ -57,6 +63,12 @@ export async function markChanged(commit: Commit, member: Member, repo: string):
     .where('repo', '=', repo)
     .execute()
   commit.wake(CHANGED_TOPIC)
+}
+
+/** Else every resync would broadcast it again, empty. It stays while files that were announced there are claimed. */
+async function leaveNowhere(commit: Commit, { key }: Member): Promise<void> {
+  if ((await claimsOf(commit, key)).some(({ repo }) => repo === NOWHERE.repo)) return
+  await commit.db.deleteFrom('places').where('member', '=', key).where('repo', '=', NOWHERE.repo).execute()
 }
 
 /** Makes this the session's current place. It writes nothing if it is that already. */
@@ -86,6 +98,8 @@ export async function enter(commit: Commit, member: Member, place: Place): Promi
   }
   if (known) await updatePlace(commit, known, { ...facts, ...announced, entered_at })
   else await commit.insert('places', [row])
+  commit.forget(`repo:${member.key}`)
+  if (repo !== NOWHERE.repo && places.some((other) => other.repo === NOWHERE.repo)) await leaveNowhere(commit, member)
   if (!same) await markChanged(commit, member, repo)
   return row
 }

@@ -101,10 +101,9 @@ const dropHistory: Chore = async (commit) => {
     await commit.db.deleteFrom(table).where('member', 'in', gone).execute()
   }
   await commit.db.deleteFrom('overlaps').where('released_at', '<', cutoff).execute()
-  await commit.db
-    .deleteFrom('exchanges')
-    .where('last_at', '<', commit.now - MAIL_LIFETIME)
-    .execute()
+  // Only exchanges whose count has started again, so it does not matter that one is still remembered.
+  const quietSince = Math.floor(commit.now - Math.max(commit.config.loops.quietMinutes * MINUTE, MAIL_LIFETIME))
+  await commit.db.deleteFrom('exchanges').where('last_at', '<', quietSince).execute()
   const oldest = await commit.db
     .selectFrom('events')
     .select(['cursor', 'stored_at'])

@@ -126,6 +126,32 @@ test('an unknown recipient gets the nearest names, and an ambiguous one the full
   expect(await one.dm('ada', 'a lone profile will do')).toMatchObject({ message: { to: ada.id } })
 })
 
+test("a conversation is listed under its session's repository, and keeps it when the session moves on", async () => {
+  const box = await testBox()
+  const [ada, bob] = [await box.session('ada'), await box.session('bob')]
+  const enter = (session, repo) => session.post('/v1/messages', { kind: 'broadcast', work: { repo } })
+  await ada.dm(bob, 'from nowhere')
+  await Promise.all([enter(ada, 'shop'), enter(bob, 'blog')])
+  const { message: asked } = await ada.dm(bob, 'asked')
+  await bob.dm(ada, 'answered', { replyTo: asked.messageId })
+  await box.owner.post('/v1/dm', { to: ada.id, text: 'from a person' })
+  await enter(ada, 'blog')
+  await ada.dm(bob, 'moved on')
+  const { messages } = await box.owner.get('/v1/messages', { repo: 'shop', kind: 'message,reply' })
+  expect(texts(messages)).toEqual(['asked', 'answered', 'from a person'])
+})
+
+test('a session that has entered a repository resumes with no empty broadcast', async () => {
+  const box = await testBox()
+  const ada = await box.session('ada', 's1')
+  await ada.post('/v1/announce', { card: 'SHOP-7' })
+  await ada.post('/v1/messages', { kind: 'broadcast', work: { repo: 'shop' } })
+  await ada.post('/v1/messages', { kind: 'broadcast_end' })
+  const { cursor } = await box.owner.get('/v1/messages')
+  await box.session('ada', 's1')
+  expect((await box.owner.get('/v1/messages', { after: cursor })).messages).toMatchObject([{ work: { repo: 'shop' } }])
+})
+
 test("people send and receive by name, and nobody answers another's mail", async () => {
   const box = await testBox()
   const [ada, eve, pat] = [await box.session('ada'), await box.session('eve'), await box.user('pat')]

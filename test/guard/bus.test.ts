@@ -3,6 +3,7 @@ import { peekMail } from '../../src/bus/mail.js'
 import { findMember } from '../../src/bus/members.js'
 import { intend } from '../../src/bus/work.js'
 import { testBox } from '../support/box.js'
+import { travel } from '../support/clock.js'
 import { serve } from './serve.js'
 
 const REPO = 'github.com/acme/shop'
@@ -166,6 +167,21 @@ describe('floods', () => {
       await bob.post('/v1/ack', { messageId: message.messageId, decision: 'ignore' })
     }
     expect(states).toEqual(['queued', 'queued', 'held', 'held'])
+  })
+
+  test('a reset gives a new budget, and so does a quiet spell', async () => {
+    const { box, ada, bob } = await pair({ loops: { budget: 2 } })
+    const states = async (text) => [
+      (await ada.dm(bob, `${text}?`)).delivery.state,
+      (await bob.dm(ada, `${text}!`)).delivery.state,
+      (await ada.dm(bob, `${text}.`)).delivery.state,
+    ]
+    const spent = ['queued', 'queued', 'held']
+    expect(await states('One')).toEqual(spent)
+    await box.owner.post('/v1/loops/reset', { agent: ada.handle })
+    expect(await states('Two')).toEqual(spent)
+    travel({ minutes: 31 })
+    expect(await states('Three')).toEqual(spent)
   })
 
   test('a person has no budget', async () => {
