@@ -15,6 +15,7 @@ import { quoteJson } from '../core/quote.js'
 import { causeOf, Refused, type Reply, refusal } from '../core/refusal.js'
 import { VERSION } from '../core/version.js'
 import { SERVER_NAME } from '../harness/event.js'
+import { answerHook, HOOK_TOOL } from '../harness/mcp-hook.js'
 import { type McpSession, mcpSession } from '../harness/mcp-session.js'
 import { INSTRUCTIONS, TOOLS } from './definitions.js'
 import { linkTo } from './link.js'
@@ -62,6 +63,9 @@ function createServer(session: McpSession, { home, allowedRanges }: McpOptions):
   server.fallbackRequestHandler = async ({ method, params }, context) => {
     if (method !== 'tools/call') throw new ProtocolError(ProtocolErrorCode.MethodNotFound, 'Method not found')
     const { _meta, signal } = context.mcpReq
+    if (params?.name === HOOK_TOOL) {
+      return { content: [{ type: 'text', text: await answerHook(home, params.arguments, _meta, signal) }] }
+    }
     const link = linkTo(home, () => session.idFor(clientName(server, context), _meta), signal)
     return resultOf(await runTool(params?.name, params?.arguments, { link, allowedRanges }))
   }
