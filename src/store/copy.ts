@@ -1,6 +1,7 @@
 import { closeSync, existsSync, openSync, rmSync } from 'node:fs'
 import pg from 'pg'
 import { causeOf, errorCode, refuse } from '../core/refusal.js'
+import { StoreUnavailable } from './backend.js'
 import { migrate } from './migrate.js'
 import { connectionOptions } from './postgres.js'
 import type { Tables } from './schema/index.js'
@@ -52,7 +53,9 @@ async function sqliteSnapshot(path: string): Promise<Snapshot> {
 
 async function postgresSnapshot(url: string): Promise<Snapshot> {
   const client = new pg.Client(connectionOptions(url))
-  await client.connect()
+  // A broken connection also fails the query that uses it, and is reported there.
+  client.on('error', () => {})
+  await client.connect().catch((thrown: unknown) => Promise.reject(new StoreUnavailable(thrown)))
   await client.query('begin isolation level repeatable read read only')
   const { rows } = await client.query<{ name: string }>(
     'select tablename as name from pg_tables where schemaname = current_schema()',
@@ -126,19 +129,28 @@ function createPrivateFile(path: string): void {
   }
 }
 
+async function fillDatabase(database: string, source: Snapshot): Promise<Record<string, number>> {
+  const target = await Store.open(database)
+  return fill(target, source).finally(() => target.close())
+}
+
+async function fillNewFile(path: string, source: Snapshot): Promise<Record<string, number>> {
+  createPrivateFile(path)
+  try {
+    const counts = await fillDatabase(path, source)
+    // With a write-ahead log, even reading it would need to write beside it.
+    const file = await openSqliteFile(path)
+    file.pragma('journal_mode = delete')
+    file.close()
+    return counts
+  } catch (thrown) {
+    rmSync(path, { force: true })
+    throw thrown
+  }
+}
+
 /** Copies a whole database, even a running one, into a new SQLite file or an empty PostgreSQL database. Gives each table's rows. */
 export async function copyDatabase(from: string, to: string): Promise<Record<string, number>> {
   const source = await (isPostgresUrl(from) ? postgresSnapshot(from) : sqliteSnapshot(from))
-  try {
-    if (!isPostgresUrl(to)) createPrivateFile(to)
-    const target = await Store.open(to)
-    return await fill(target, source)
-      .finally(() => target.close())
-      .catch((thrown: unknown) => {
-        if (!isPostgresUrl(to)) rmSync(to, { force: true })
-        throw thrown
-      })
-  } finally {
-    await source.close()
-  }
+  return (isPostgresUrl(to) ? fillDatabase : fillNewFile)(to, source).finally(source.close)
 }

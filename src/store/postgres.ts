@@ -5,11 +5,17 @@ import { type Backend, type Execute, type OpenTransaction, StoreUnavailable } fr
 import { listenForWakeups, notifications } from './postgres-listener.js'
 import type { Wakeups } from './wakeups.js'
 
-/** Connection faults, exhausted resources, shutdowns, time-outs, and a standby that takes no writes. */
-const UNAVAILABLE = /^(08|28|3D|53|57|58|55P03|25P03|25006)/
+/**
+ * Connection faults, exhausted resources, shutdowns, time-outs, a standby that takes no writes, and a prepared
+ * statement whose table a newer replica has changed. A new connection may cure each of them.
+ */
+const UNAVAILABLE = /^(08|28|3D|53|57|58|55P03|25P03|25006|0A000)/
 
 // An advisory lock rather than a row's: it also guards migration, before any table exists.
-const BEGIN = "begin; select pg_advisory_xact_lock(hashtext('signalbox'), hashtext(current_schema()))"
+// At a stricter level, the transaction would not see what was committed while it waited for the lock.
+const BEGIN = `
+  begin isolation level read committed;
+  select pg_advisory_xact_lock(hashtext('signalbox'), hashtext(current_schema()))`
 
 // Sent as statements, since the URL's own `options` would replace start-up options.
 const SESSION_SETTINGS = `
@@ -45,7 +51,7 @@ function nameOf(sql: string): string {
   return name
 }
 
-export function executorOf(client: pg.Pool | pg.ClientBase): Execute {
+function executorOf(client: pg.Pool | pg.ClientBase): Execute {
   return async ({ sql, parameters, reusable }) => {
     try {
       const result = await client.query({

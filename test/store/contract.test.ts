@@ -138,3 +138,27 @@ test('wake-ups survive the loss of every connection to PostgreSQL', async (conte
   await expect.poll(() => one.run(async (transaction) => transaction.wake('topic'))).toBeUndefined()
   await watch.next(120_000, never)
 })
+
+test('writers take turns on a PostgreSQL whose default is a stricter isolation', async (context) => {
+  const options = encodeURIComponent('-c default_transaction_isolation=serializable')
+  const database = `${await postgresDatabase(context)}?options=${options}`
+  const both = [await open(database), await open(database)]
+  await Promise.all(both.map(({ store }) => migrate(store)))
+  const counter = new Setting('counter', 0)
+  const increment = async (transaction) => counter.write(transaction, (await counter.read(transaction)) + 1)
+  for (let round = 0; round < 10; round++) await Promise.all(both.map(({ run }) => run(increment)))
+  expect(await counter.read(both[0].store)).toBe(20)
+})
+
+test('a running replica goes on after a newer one has added a column', async (context) => {
+  const database = await postgresDatabase(context)
+  const [older, newer] = [await open(database), await open(database)]
+  await migrate(older.store)
+  const everything = statement((db) => db.selectFrom('settings').selectAll())
+  const read = () => older.run((transaction) => transaction.all(everything, {}))
+  await read()
+  const next = { number: 99, name: 'next', statements: () => ['alter table settings add column extra text'] }
+  await migrate(newer.store, undefined, [...MIGRATIONS, next])
+  await expect(read()).rejects.toMatchObject({ refusal: { error: 'unavailable' } })
+  expect(await read()).toEqual([])
+})
