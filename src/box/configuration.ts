@@ -16,6 +16,7 @@ import { readConfigText } from './config-file.js'
 /** The text of the last good file that any replica loaded. */
 const IN_FORCE = new Setting<string>('config', '')
 const POLL_EVERY = SECOND / 4
+const LAST_GOOD = 'The last good configuration stays in force.'
 
 const showPolicy = verb({
   name: 'policy.show',
@@ -35,6 +36,8 @@ export class Configuration {
   private text = ''
   /** Why the file is not in force, while it is not. */
   private fault?: string
+  /** Why the configuration that the replicas share is not in force on this one. */
+  private lag?: string
   /** The file at the last look, and at the last attempt to load it. */
   private seen?: string
   private tried?: string
@@ -88,7 +91,11 @@ export class Configuration {
     ])
     const lookAtFile = async (): Promise<void> => {
       try {
-        const text = await readConfigText(this.path)
+        const text = await readConfigText(this.path).catch((thrown: unknown) => {
+          // Whatever is there next gets loaded, which ends the alarm.
+          this.tried = undefined
+          throw thrown
+        })
         // A file that is half written, or gone for a moment while an editor saves it, must not open the policy.
         const settled = text === this.seen
         this.seen = text
@@ -100,7 +107,7 @@ export class Configuration {
         if (thrown instanceof Refused && thrown.refusal.error === 'unavailable') this.tried = undefined
         else if (this.fault !== causeOf(thrown)) {
           this.fault = causeOf(thrown)
-          log.error(`${this.fault}\nThe last good configuration stays in force.`)
+          log.error(`${this.fault}\n${LAST_GOOD}`)
         }
       }
     }
@@ -118,10 +125,23 @@ export class Configuration {
           name: 'config',
           everyMs: 30 * SECOND,
           topics: [IN_FORCE.topic],
-          run: async () => this.use(await IN_FORCE.read(this.store)),
+          run: async () => this.follow(await IN_FORCE.read(this.store)),
         },
       ],
-      status: async () => ({ alarms: this.fault ? [`The last good configuration stays in force. ${this.fault}`] : [] }),
+      status: async () => ({
+        alarms: [this.fault, this.lag].flatMap((cause) => (cause ? [`${LAST_GOOD} ${cause}`] : [])),
+      }),
+    }
+  }
+
+  /** A newer replica may load keys that this one does not know. */
+  private follow(text: string): void {
+    try {
+      this.use(text)
+      this.lag = undefined
+    } catch (thrown) {
+      this.lag = `Another replica has loaded one that this version cannot read. ${causeOf(thrown)}`
+      throw thrown
     }
   }
 

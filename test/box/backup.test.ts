@@ -1,5 +1,5 @@
-import { readFileSync, writeFileSync } from 'node:fs'
-import { join } from 'node:path'
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { dirname, join } from 'node:path'
 import { expect, test } from 'vitest'
 import { testBox } from '../support/box.js'
 import { signalbox } from '../support/cli.js'
@@ -33,6 +33,8 @@ test('a SQLite hub moves to PostgreSQL and back with its ledger, tokens and mail
 
   const home = scratch()
   expect(await signalbox(['restore', second], { env: { SIGNALBOX_HOME: home } })).toMatchObject({ code: 0 })
+  // Reading a backup writes nothing beside it, so it can be on a read-only disk.
+  expect(readdirSync(dirname(second))).toEqual(['second.db'])
   const back = await testBox({ home })
   expect((await back.as(bob.token).get('/v1/inbox')).messages).toHaveLength(2)
   expect((await verifyLedger(back)).slice(0, before.length)).toEqual(before)
@@ -46,4 +48,12 @@ test('a backup overwrites nothing, and a file that is no backup is refused', asy
   expect(readFileSync(file, 'utf8')).toBe('keep me')
   const restored = await signalbox(['restore', file], { env: { SIGNALBOX_HOME: scratch() } })
   expect(restored).toMatchObject({ code: 1, stderr: expect.stringContaining('not a database') })
+})
+
+test.for(['up', 'backup', 'restore'])('%s says why it cannot use a database', async (name, context) => {
+  const box = await testBox()
+  await box.close()
+  const args = { up: ['--port', '0'], backup: [join(scratch(), 'new.db')], restore: [box.home.database] }[name]
+  const ran = await box.cli([name, ...args, '--database', `${await postgresDatabase(context)}_missing`, '--json'])
+  expect(ran.json()).toMatchObject({ error: 'unavailable', message: expect.stringContaining('does not exist') })
 })

@@ -1,6 +1,7 @@
 import { writeFileSync } from 'node:fs'
 import { expect, test } from 'vitest'
 import { parseConfig } from '../../src/core/config/parse.js'
+import { Setting } from '../../src/store/settings.js'
 import { testBox } from '../support/box.js'
 import { postgresDatabase } from '../support/postgres.js'
 
@@ -40,6 +41,25 @@ test('the last good file stays in force while a bad one is there', async () => {
   await expect.poll(alarms).toEqual([expect.stringContaining('line 2: policy.default')])
   expect(await effect(box)).toBe('deny')
   writeFileSync(box.home.config, DENY)
+  await expect.poll(alarms).toEqual([])
+})
+
+test('the alarm about a file that could not be read ends when the good one is back', async () => {
+  const box = await testBox({ config: DENY, logLevel: 'silent' })
+  const alarms = async () => (await box.owner.get('/v1/status')).alarms
+  writeFileSync(box.home.config, Buffer.from([0x23, 0xc3, 0x28]))
+  await expect.poll(alarms).toHaveLength(1)
+  writeFileSync(box.home.config, DENY)
+  await expect.poll(alarms).toEqual([])
+})
+
+test('a replica says when it cannot follow the configuration of a newer one', async () => {
+  const box = await testBox({ logLevel: 'silent' })
+  const alarms = async () => (await box.owner.get('/v1/status')).alarms
+  const share = (text) => box.commit((commit) => new Setting('config', '').write(commit, text))
+  await share('aKeyOfTomorrow: true')
+  await expect.poll(alarms).toEqual([expect.stringMatching(/another replica.*aKeyOfTomorrow/is)])
+  await share('')
   await expect.poll(alarms).toEqual([])
 })
 

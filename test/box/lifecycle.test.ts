@@ -1,12 +1,18 @@
+import { once } from 'node:events'
 import { existsSync, mkdirSync, statSync, writeFileSync } from 'node:fs'
+import { createServer } from 'node:net'
 import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
+import { startBox } from '../../src/box/box.js'
+import { lockHome } from '../../src/box/lock.js'
 import { call } from '../../src/client/transport.js'
+import { homeAt } from '../../src/core/home.js'
 import { spawnBox, testBox } from '../support/box.js'
 import { signalbox } from '../support/cli.js'
 import { scratch } from '../support/files.js'
 import { verifyLedger } from '../support/ledger-check.js'
 import { allMessages } from '../support/pages.js'
+import { postgresDatabase } from '../support/postgres.js'
 
 function inHome(home = scratch()) {
   const run = (...args) => signalbox([...args, '--json'], { env: { SIGNALBOX_HOME: home } })
@@ -36,6 +42,28 @@ test('down holds until up, and up takes the place of a box that started on deman
   expect((await run('who')).code).toBe(1)
   await spawnBox({ home })
   expect((await run('who')).code).toBe(0)
+})
+
+test('up leaves alone a box that is still starting', async () => {
+  const { home, run } = inHome()
+  const paths = homeAt(home)
+  const lock = await lockHome(paths)
+  // Stands in for the socket of a box that does not answer yet, and tells when the second `up` has called.
+  const early = createServer((socket) => socket.destroy()).listen(paths.socket)
+  const second = run('up', '--port', '0')
+  await once(early, 'connection')
+  await new Promise((resolve) => early.close(resolve))
+  const box = await startBox({ home: paths, lock, port: 0 })
+  expect(await Promise.race([second.then((ran) => ran.json().message), box.closed])).toContain(`at ${box.url}`)
+})
+
+test('a home that was last run on PostgreSQL does not fall back to its embedded database', async (context) => {
+  const { home, run } = inHome()
+  await (await testBox({ home })).close()
+  const box = await spawnBox({ home, args: ['--database', await postgresDatabase(context)] })
+  expect((await run('backup', join(home, 'hub.db'))).json().remediate).toContain('--database')
+  await box.kill()
+  expect((await run('who')).code).toBe(1)
 })
 
 test('a home whose path is too long for a socket works too', async () => {

@@ -1,5 +1,8 @@
 import type { Command } from 'commander'
 import { homeAt } from '../../core/home.js'
+import { refuse } from '../../core/refusal.js'
+import { explainOutage } from '../database.js'
+import { statusOf } from '../local-box.js'
 import { databaseOption } from '../options.js'
 import { print } from '../output.js'
 
@@ -11,10 +14,15 @@ export function register(program: Command): void {
     .addOption(databaseOption('copy this PostgreSQL database instead of the embedded one'))
     .action(async (given: string | undefined, { database }: { database?: string }, command: Command) => {
       const file = given ?? `signalbox-${new Date().toISOString().replace(/[-:]|\.\d+/g, '')}.db`
+      const home = homeAt()
+      const running = database ? undefined : await statusOf(home)
+      if (running?.ok && running.database === 'postgres') {
+        refuse('incomplete_input', 'This box runs on PostgreSQL.', 'Give its URL with --database.')
+      }
       const { copyDatabase } = await import('../../store/copy.js')
-      const rows = await copyDatabase(database ?? homeAt().database, file)
+      const rows = await copyDatabase(database ?? home.database, file).catch(explainOutage)
       print(command, { file, rows }, [
-        `Wrote ${file}, with ${rows.messages} messages and ${rows.ledger} ledger records.`,
+        `Copied ${database ? 'the PostgreSQL database' : home.database} to ${file}, with ${rows.messages} messages and ${rows.ledger} ledger records.`,
         "It holds message text and the box's keys, so keep it private.",
       ])
     })

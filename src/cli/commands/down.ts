@@ -1,7 +1,7 @@
 import type { Command } from 'commander'
 import { homeAt } from '../../core/home.js'
+import { stopBox } from '../local-box.js'
 import { print } from '../output.js'
-import { stopBox } from '../stop.js'
 
 export function register(program: Command): void {
   program

@@ -2,6 +2,7 @@ import type { Command } from 'commander'
 import { lockHome } from '../../box/lock.js'
 import { homeAt } from '../../core/home.js'
 import { refuse } from '../../core/refusal.js'
+import { explainOutage } from '../database.js'
 import { databaseOption } from '../options.js'
 import { print } from '../output.js'
 
@@ -17,7 +18,9 @@ export function register(program: Command): void {
       const lock = await lockHome(home)
       if (!lock) refuse('invalid_state', 'The box is running.', 'Stop it with: signalbox down. Then take a new backup.')
       const { copyDatabase } = await import('../../store/copy.js')
-      const rows = await copyDatabase(file, database ?? home.database).finally(lock.release)
+      const rows = await copyDatabase(file, database ?? home.database)
+        .catch(explainOutage)
+        .finally(lock.release)
       const next = database ? 'signalbox up --database URL' : 'signalbox up'
       print(
         command,

@@ -1,16 +1,15 @@
-import { existsSync, rmSync } from 'node:fs'
+import { existsSync, rmSync, writeFileSync } from 'node:fs'
 import { type Command, InvalidArgumentError, Option } from 'commander'
 import type { Box } from '../../box/box.js'
 import { type HomeLock, lockHome } from '../../box/lock.js'
-import { call } from '../../client/transport.js'
 import { type Home, homeAt } from '../../core/home.js'
 import { SECOND } from '../../core/limits.js'
-import { causeOf, Refused, refuse } from '../../core/refusal.js'
-import { socketAddress } from '../../core/socket.js'
+import { refuse } from '../../core/refusal.js'
 import { VERSION } from '../../core/version.js'
+import { explainOutage } from '../database.js'
+import { takeOver } from '../local-box.js'
 import { databaseOption, integer } from '../options.js'
 import { print } from '../output.js'
-import { stopBox } from '../stop.js'
 
 interface UpOptions {
   readonly port?: number
@@ -26,24 +25,6 @@ function httpUrl(value: string): string {
   throw new InvalidArgumentError('Give an http:// or https:// URL with no query.')
 }
 
-/** A box that a person starts takes the place of one that was started on demand. */
-async function takeOver(home: Home): Promise<HomeLock> {
-  const free = await lockHome(home)
-  if (free) return free
-  const status = await call<{ onDemand: boolean; url: string }>(
-    { socketPath: socketAddress(home) },
-    { path: '/v1/status' },
-  )
-  if (status.ok && !status.onDemand) {
-    refuse(
-      'invalid_state',
-      `A box already runs for ${home.dir}, at ${status.url}.`,
-      'Use it, or stop it with: signalbox down',
-    )
-  }
-  return (await stopBox(home)).lock
-}
-
 /** Of many that start at once, all but one find the lock taken, before they have loaded anything heavy. */
 async function lockOnDemand(home: Home): Promise<HomeLock | undefined> {
   const lock = await lockHome(home)
@@ -52,17 +33,24 @@ async function lockOnDemand(home: Home): Promise<HomeLock | undefined> {
   return undefined
 }
 
-function nextSteps({ url }: Box, home: Home): string[] {
+function nextSteps({ url }: Box, home: Home, { database, publicUrl }: UpOptions): string[] {
   const signalbox = process.env.npm_lifecycle_event === 'start' ? 'npx signalbox' : 'signalbox'
-  return [
-    `Signalbox ${VERSION} is up at ${url}, with its state in ${home.dir}`,
-    '',
-    'Next, in another terminal:',
+  const forHub = [
+    `  ${signalbox} host add NAME   invite a machine`,
+    `  ${signalbox} console         watch it all in a browser`,
+  ]
+  const forAgents = [
     `  ${signalbox} init      connect your coding agents`,
     `  ${signalbox} who       see who works on what`,
     `  ${signalbox} console   watch it all in a browser`,
     '',
     'Ctrl+C stops this box. Once connected, your agents start one whenever they need it.',
+  ]
+  return [
+    `Signalbox ${VERSION} is up at ${url}, with its state in ${database ? 'PostgreSQL' : home.dir}`,
+    '',
+    'Next, in another terminal:',
+    ...(database || publicUrl ? forHub : forAgents),
   ]
 }
 
@@ -73,25 +61,21 @@ async function up(options: UpOptions, command: Command): Promise<void> {
   }
   const lock = await (options.onDemand ? lockOnDemand(home) : takeOver(home))
   if (!lock) return
-  if (!options.onDemand) rmSync(home.downMarker, { force: true })
+  if (!options.onDemand) {
+    // A box that started on demand would open the embedded database, and so fork a ledger that has moved.
+    if (options.database) writeFileSync(home.downMarker, '')
+    else rmSync(home.downMarker, { force: true })
+  }
 
   const { startBox } = await import('../../box/box.js')
-  const box = await startBox({ ...options, home, lock }).catch((thrown: unknown) => {
-    // A caller of the API is not told why a database is away, but its operator is.
-    if (!(thrown instanceof Refused) || !thrown.cause) throw thrown
-    return refuse(
-      thrown.refusal.error,
-      `Cannot use the database: ${causeOf(thrown.cause)}.`,
-      'Check it, and start again.',
-    )
-  })
+  const box = await startBox({ ...options, home, lock }).catch(explainOutage)
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(signal, box.close)
   // Nobody can stop a background box whose home, and so whose socket, has been deleted.
   if (options.onDemand) setInterval(() => existsSync(home.lock) || box.close(), SECOND).unref()
   print(
     command,
     { url: box.url, home: home.dir, pid: process.pid },
-    options.onDemand ? `Started on demand at ${box.url}` : nextSteps(box, home),
+    options.onDemand ? `Started on demand at ${box.url}` : nextSteps(box, home, options),
   )
   await box.closed
   process.exit()

@@ -3,10 +3,21 @@ import { type HomeLock, lockHome } from '../box/lock.js'
 import { call } from '../client/transport.js'
 import type { Home } from '../core/home.js'
 import { SECOND } from '../core/limits.js'
-import { refuse } from '../core/refusal.js'
+import { type Reply, refuse } from '../core/refusal.js'
 import { socketAddress } from '../core/socket.js'
 
 const PATIENCE = 20 * SECOND
+
+interface Running {
+  readonly url: string
+  readonly database: string
+  readonly onDemand: boolean
+}
+
+/** Asks the home's box about itself, and starts none. */
+export function statusOf(home: Home): Promise<Reply<Running>> {
+  return call({ socketPath: socketAddress(home) }, { path: '/v1/status' })
+}
 
 /** Stops the home's box, if one runs, and keeps hooks from starting another. Gives the home's lock. */
 export async function stopBox(home: Home): Promise<{ lock: HomeLock; wasRunning: boolean }> {
@@ -20,4 +31,19 @@ export async function stopBox(home: Home): Promise<{ lock: HomeLock; wasRunning:
     await call({ socketPath: socketAddress(home) }, { path: '/v1/shutdown', body: {}, timeoutMs: 2 * SECOND })
   }
   return refuse('unavailable', `The box of ${home.dir} does not stop.`, `End the process that holds ${home.lock} open.`)
+}
+
+/** Gives the home's lock to a box that a person starts. It takes the place only of one that was started on demand. */
+export async function takeOver(home: Home): Promise<HomeLock> {
+  const taken = (where: string): never =>
+    refuse('invalid_state', `A box already runs for ${home.dir}, ${where}.`, 'Use it, or stop it with: signalbox down')
+  const deadline = performance.now() + PATIENCE
+  // One that gives no answer may be starting or closing, or may have lost its database.
+  for (let waitMs = 0; performance.now() < deadline; waitMs = SECOND / 5) {
+    const lock = await lockHome(home, waitMs)
+    if (lock) return lock
+    const status = await statusOf(home)
+    if (status.ok) return status.onDemand ? (await stopBox(home)).lock : taken(`at ${status.url}`)
+  }
+  return taken('but does not answer')
 }
