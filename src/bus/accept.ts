@@ -18,8 +18,6 @@ import { findRetry, findTwin } from './repeats.js'
 import { markEnded, markLive } from './sessions.js'
 import { type AckPlan, planAck } from './settle.js'
 
-export { findRetry }
-
 /** What a message that another box has already accepted brings with it. */
 export interface Relayed extends Pick<NewMessage, 'salt' | 'lifetime'> {
   readonly ts: number

@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { HERE, keyOfId, SELF } from '../bus/address.js'
+import { keyOfId, SELF } from '../bus/address.js'
 import { lookUp } from '../bus/directory.js'
 import { enrol, findMember, type Member } from '../bus/members.js'
 import { compose, storeMessage } from '../bus/messages.js'
@@ -21,15 +21,21 @@ async function senderFrom(commit: Commit, { agent, hostName = agent.hostId }: En
   return senderOf(agent, hostName, commit.now)
 }
 
-async function take(commit: Commit, arrival: Arrival): Promise<void> {
-  const { kind, to = '' } = arrival.wire
-  const sender = await senderFrom(commit, arrival.wire)
-  if (await isStored(commit, sender, arrival)) return
-  const key = keyOfId(to, await SELF.read(commit)) ?? ''
-  const recipient = isDirect(kind)
+/** By its full id alone. A handle would reach an agent other than the one that the hub's policy was asked about. */
+async function recipientOf(commit: Commit, to = ''): Promise<Member> {
+  const key = keyOfId(to, await SELF.read(commit))
+  const member = key?.startsWith(':')
     ? ((await findMember(commit, key)) ?? (await lookUp(commit, key.slice(1))))
     : undefined
-  if (isDirect(kind) && recipient?.host !== HERE) refuse('not_found', 'This host has no such agent.', 'Check the id.')
+  if (!member || member.key !== key) refuse('not_found', 'This host has no such agent.', 'Check the id.')
+  return member
+}
+
+async function take(commit: Commit, arrival: Arrival): Promise<void> {
+  const { kind, to } = arrival.wire
+  const sender = await senderFrom(commit, arrival.wire)
+  if (await isStored(commit, sender, arrival)) return
+  const recipient = isDirect(kind) ? await recipientOf(commit, to) : undefined
   await ingest(commit, sender, arrival, { fromHub: true, recipient })
 }
 

@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import { HERE } from '../bus/address.js'
 import { moveToEnd } from '../bus/deliveries.js'
-import { label } from '../core/identifiers.js'
+import { clean } from '../core/clean.js'
 import { LIMITS } from '../core/limits.js'
 import { refuse } from '../core/refusal.js'
 import { ADMINS, VIEWERS } from '../guard/caller.js'
@@ -42,8 +42,10 @@ export const switchBlackout = verb({
   input: z.object({
     on: z.boolean(),
     reason: z
-      .union([z.literal(''), label(LIMITS.reasonLength)], `must be at most ${LIMITS.reasonLength} characters`)
-      .optional(),
+      .string()
+      .overwrite((text) => clean(text.replace(/[\t\r\n]+/g, ' ')).trim())
+      .max(LIMITS.reasonLength, `must be at most ${LIMITS.reasonLength} characters`)
+      .nullish(),
   }),
   run: ({ on, reason }, call) =>
     call.commit(async (commit) => {

@@ -8,6 +8,7 @@ import type { Call } from '../guard/verb.js'
 import type { Commit } from '../ledger/commit.js'
 import type { HostRow } from '../store/schema/relay.js'
 import { type Sql, statement } from '../store/sql.js'
+import { broadcastForgotten } from './resync.js'
 
 const BY_ID = statement((db, p: { id: string }) => db.selectFrom('hosts').selectAll().where('id', '=', p.id))
 
@@ -49,6 +50,8 @@ export async function setHostState(commit: Commit, host: HostRow, state: HostRow
   await commit.db.updateTable('hosts').set({ state, seen_at }).where('id', '=', host.id).execute()
   commit.forget(`host:${host.id}`)
   if (state === host.state) return
+  // A program that is not a box may start to poll without having called join.
+  if (host.state === 'invited' && state === 'live') await broadcastForgotten(commit)
   if (state === 'live' || state === 'stale') await setSessionsOf(commit, host.id, state)
   // A host that has gone for good cannot say so itself, so the hub ends its sessions for it.
   else for (const session of await remoteSessions(commit, host.id)) await endSession(commit, session)

@@ -1,12 +1,14 @@
-import { accept, findRetry } from '../bus/accept.js'
+import { accept } from '../bus/accept.js'
 import { HERE, keyOfId, SELF } from '../bus/address.js'
 import { markDelivery, tellSender } from '../bus/deliveries.js'
 import { permit } from '../bus/directory.js'
+import { isHeldHere } from '../bus/held.js'
 import { forgetExchange } from '../bus/loops.js'
 import { enrol, findMember, type Member, partyOf, updateMember } from '../bus/members.js'
 import { compose, findMessage, storeMessage } from '../bus/messages.js'
 import { type Prepared, prepare } from '../bus/prepare.js'
-import type { Delivery } from '../core/message.js'
+import { findRetry } from '../bus/repeats.js'
+import type { Delivery, Draft } from '../core/message.js'
 import { Refused, refuse } from '../core/refusal.js'
 import { validate } from '../core/validate.js'
 import type { Call } from '../guard/verb.js'
@@ -26,14 +28,15 @@ export function refusalOfOne(thrown: unknown): Refused {
   throw thrown
 }
 
+function isOfAgent(wire: WireMessage): wire is WireMessage & Draft {
+  return wire.kind !== 'receipt' && wire.kind !== 'notice'
+}
+
 /** Validates and screens a message from another box, whatever that box did. */
 export async function inspect(call: Call, message: unknown): Promise<Arrival | Refused> {
   try {
     const wire = validate(wireSchema, message)
-    const { kind } = wire
-    return kind === 'receipt' || kind === 'notice'
-      ? { wire }
-      : { wire, prepared: await prepare(call, { ...wire, kind }) }
+    return isOfAgent(wire) ? { wire, prepared: await prepare(call, wire) } : { wire }
   } catch (thrown) {
     return refusalOfOne(thrown)
   }
@@ -53,15 +56,18 @@ async function ingestReceipt(commit: Commit, sender: Member, wire: WireMessage):
     refuse('incomplete_input', 'A receipt needs referenceMessageId and receipt.', 'Give both.')
   }
   const row = await findMessage(commit, referenceMessageId)
-  const recipient = row?.recipient === sender.key ? await findMember(commit, row.sender) : undefined
+  const recipient = row?.recipient === sender.key && !isHeldHere(row) ? await findMember(commit, row.sender) : undefined
   if (!row || !recipient)
     refuse('not_found', 'This agent has no message with that id.', 'Report only on your own mail.')
 
   const delivery: Delivery = receipt.state === 'held' ? { state: 'held', reason: 'held_remotely' } : receipt
+  const isNews =
+    (await markDelivery(commit, row, delivery)) || (row.state === 'queued' && delivery.reason === 'unwakeable')
+  if (!isNews) return
   const body = { ts, referenceMessageId, receipt }
   // On a hub, the stored receipt is what the sender's host will fetch.
   await storeMessage(commit, compose(commit, { id, kind: 'receipt', sender, recipient, body, salt }))
-  if ((await markDelivery(commit, row, delivery)) && row.origin === HERE) await tellSender(commit, row, delivery)
+  if (row.origin === HERE) await tellSender(commit, row, delivery)
 }
 
 /** The one notice that crosses hosts. It is put into words here, so it cannot carry the other host's. */

@@ -2,10 +2,12 @@ import { z } from 'zod'
 import { HERE, keyOfId, SELF, splitKey } from '../bus/address.js'
 import { recordWithheld } from '../bus/deliveries.js'
 import { findMember, type Member } from '../bus/members.js'
+import { isWaiting } from '../bus/messages.js'
 import { limitRate } from '../bus/prepare.js'
 import { idSchema } from '../core/identifiers.js'
 import { isObject } from '../core/json.js'
 import { LIMITS } from '../core/limits.js'
+import type { Agent } from '../core/message.js'
 import { type Refusal, Refused, refuse } from '../core/refusal.js'
 import { BLACKOUT } from '../guard/controls.js'
 import { type Call, Denied, verb } from '../guard/verb.js'
@@ -36,6 +38,8 @@ class Intake {
   readonly withheld: string[] = []
   /** Once a sender is over its rate, its later messages must not overtake the one that was refused. */
   private readonly throttled = new Map<string, Refused>()
+  /** A batch has few senders, so each is checked once. */
+  private readonly senders = new Map<string, Member>()
 
   constructor(
     private readonly call: Call,
@@ -46,16 +50,25 @@ class Intake {
   ) {}
 
   async take(arrival: Arrival): Promise<void> {
-    const { commit, host } = this
+    const { commit } = this
     const { wire } = arrival
-    if (wire.agent.hostId !== host.id) {
-      refuse('not_authorized', 'A host can speak only for its own agents.', `Send agent.hostId "${host.id}".`)
-    }
-    const sender = senderOf(wire.agent, host.name, commit.now)
+    const sender = this.describe(wire.agent)
     if (await isStored(commit, sender, arrival)) return
     await this.refuseIfWithheld(arrival)
-    if (wire.kind !== 'receipt') this.throttle(sender)
+    // A message ends only once, but could be held and released without end.
+    if (wire.kind !== 'receipt' || isWaiting(wire.receipt?.state ?? null)) this.throttle(sender)
     await ingest(commit, sender, arrival, { fromHub: false, recipient: await this.unannounced(wire.to) })
+  }
+
+  private describe(agent: Agent): Member {
+    const { host, commit } = this
+    if (agent.hostId !== host.id) {
+      refuse('not_authorized', 'A host can speak only for its own agents.', `Send agent.hostId "${host.id}".`)
+    }
+    const description = [agent.id, agent.sessionId, agent.handle, agent.profile].join('\n')
+    const sender = this.senders.get(description) ?? senderOf(agent, host.name, commit.now)
+    this.senders.set(description, sender)
+    return sender
   }
 
   private async refuseIfWithheld({ wire }: Arrival): Promise<void> {

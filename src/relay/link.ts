@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { SELF } from '../bus/address.js'
 import { OUTBOUND_TOPIC } from '../bus/messages.js'
 import { HOUR, MINUTE, SECOND } from '../core/limits.js'
-import { causeOf, type Success, unwrap } from '../core/refusal.js'
+import { causeOf, Refused, type Success, unwrap } from '../core/refusal.js'
 import { validate } from '../core/validate.js'
 import type { Services } from '../guard/feature.js'
 import type { Watch } from '../store/wakeups.js'
@@ -22,6 +22,12 @@ const LONGEST_BACKOFF = 15 * SECOND
 /** Woken in this process when a poll or a post hints that the next heartbeat has news. */
 const NEWS_TOPIC = 'hub news'
 
+function faultOf(thrown: unknown): string {
+  return thrown instanceof Refused && thrown.refusal.error === 'unauthenticated'
+    ? "The hub has revoked this host's token, or does not know it. Run signalbox leave, and join with a new one."
+    : causeOf(thrown)
+}
+
 /** A host's connection to its hub: three loops that post, poll and beat, each retrying on its own. */
 export class Link {
   /** Why each loop last failed, while it does. */
@@ -29,6 +35,7 @@ export class Link {
   private lastHeard = performance.now()
   private heardOnce = false
   private blackout = false
+  private staleHosts: readonly string[] = []
 
   constructor(
     private readonly services: Services,
@@ -64,7 +71,7 @@ export class Link {
         if (this.signal.aborted) break
         if (this.faults.size === 0)
           this.services.log.warn({ err: thrown }, 'the link to the hub failed, and is being retried')
-        this.faults.set(name, causeOf(thrown))
+        this.faults.set(name, faultOf(thrown))
         // Jittered, so that a hub which comes back does not meet all of its hosts at once.
         await this.pause(backoff * (0.5 + Math.random() / 2))
         backoff = Math.min(2 * backoff, LONGEST_BACKOFF)
@@ -117,6 +124,8 @@ export class Link {
     if (blackout !== this.blackout) store.wakeups.wake([NEWS_TOPIC])
     this.blackout = blackout
     if (cursor !== after) await pipeline.runAsBox(receiveMessages, { hostId: this.hub.hostId, messages, cursor })
+    // Either that host is back, or its old broadcasts have just made its sessions look live.
+    if (messages.some((message) => this.staleHosts.includes(message?.agent?.hostId))) store.wakeups.wake([NEWS_TOPIC])
   }
 
   private async beat(watch: Watch): Promise<void> {
@@ -129,6 +138,7 @@ export class Link {
       throw thrown
     })
     const heard = validate(heartbeatSchema, reply)
+    this.staleHosts = heard.staleHosts
     await pipeline.runAsBox(hearHub, { hostId, heard })
     await watch.next(Math.min(config().relay.heartbeatSeconds * SECOND, heard.withinMs), this.signal)
   }

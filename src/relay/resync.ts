@@ -2,7 +2,7 @@ import { HERE } from '../bus/address.js'
 import { broadcastAgain, broadcastEnd } from '../bus/broadcasts.js'
 import { tellSender } from '../bus/deliveries.js'
 import { findMember, liveMembers } from '../bus/members.js'
-import { bodyOf, findMessage } from '../bus/messages.js'
+import { bodyOf, findMessage, MAIL_LIFETIME } from '../bus/messages.js'
 import type { Commit } from '../ledger/commit.js'
 
 /** Tells the other hosts of every live session here. */
@@ -12,9 +12,23 @@ export async function broadcastAll(commit: Commit): Promise<void> {
   }
 }
 
+/** Broadcasts the work here that a poll no longer reaches back to. A box that no other has joined lets it grow so old. */
+export async function broadcastForgotten(commit: Commit): Promise<void> {
+  const old = await commit.db
+    .selectFrom('places')
+    .select('member')
+    .distinct()
+    .where('broadcast_at', '<', commit.now - MAIL_LIFETIME)
+    .execute()
+  for (const { member: key } of old) {
+    const member = await findMember(commit, key)
+    if (member?.host === HERE && member.state === 'live') await broadcastAgain(commit, member)
+  }
+}
+
 /**
  * After a blackout that began at `since`, a cursor: says anew how things stand, in place of what was withheld.
- * That is the current work, which sessions have ended, and what became of the mail that had already arrived.
+ * That is the current work, which sessions have ended (those of a revoked host too), and what became of earlier mail.
  */
 export async function resync(commit: Commit, since: number): Promise<void> {
   const withheld = await commit.db
@@ -22,7 +36,6 @@ export async function resync(commit: Commit, since: number): Promise<void> {
     .selectAll()
     .where('kind', 'in', ['broadcast_end', 'receipt'])
     .where('cursor', '>', since)
-    .where('origin', '=', HERE)
     .where('state', '=', 'withheld')
     .execute()
   for (const row of withheld) {

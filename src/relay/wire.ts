@@ -50,8 +50,7 @@ export function isRelayable(row: MessageRow, now: number): boolean {
 export function toWire(row: MessageRow, self: Self, hostName?: string): Outgoing {
   const body = bodyOf(row)
   const left = row.expires_at === null ? undefined : row.expires_at - Date.now()
-  return {
-    ...present(row, self, { unscreened: true, body }),
+  return Object.assign(present(row, self, { unscreened: true, body }), {
     to: row.recipient === null ? undefined : globalIdOf(row.recipient, self),
     // Each box keeps its own account of these.
     delivery: undefined,
@@ -60,11 +59,17 @@ export function toWire(row: MessageRow, self: Self, hostName?: string): Outgoing
     lifetime: left === undefined ? undefined : Math.min(Math.max(left, 0), MAIL_LIFETIME),
     wakeable: body.wakeable,
     hostName,
-  }
+  })
+}
+
+/** The NAME of `user:NAME` or `agent:NAME`. */
+function nameIn(localId: string): string {
+  return localId.slice(localId.indexOf(':') + 1)
 }
 
 function isLocalId(localId: string): boolean {
-  return (typeOf(localId) === 'session' ? sessionIdSchema : idSchema).safeParse(localId).success
+  if (typeOf(localId) === 'session') return sessionIdSchema.safeParse(localId).success
+  return nameSchema.safeParse(nameIn(localId)).success
 }
 
 /** The member that a message's `agent` describes, not yet stored. */
@@ -95,13 +100,14 @@ export function senderOf(
 /** Stands in for a member of another host that has not yet sent anything. */
 export function strangerOf(hostId: string, hostName: string, localId: string, now: number): Member | undefined {
   if (!isLocalId(localId)) return undefined
-  const handle = `${localId}@${hostName}`
+  // Rules know a registered agent by its name, which its id gives away.
+  const name = typeOf(localId) === 'agent' ? nameIn(localId) : undefined
   return draftMember(now, {
     host: hostId,
     host_name: hostName,
     local_id: localId,
-    handle,
-    profile: 'unknown',
+    handle: `${name ?? localId}@${hostName}`,
+    profile: name ?? 'unknown',
     state: 'ended',
   })
 }

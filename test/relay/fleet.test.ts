@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process'
 import { join as joinPath } from 'node:path'
 import { expect, test } from 'vitest'
 import { sweepBus } from '../../src/bus/feature.js'
+import { findHost, setHostState } from '../../src/relay/hosts.js'
 import { spawnBox, testBox } from '../support/box.js'
 import { travel } from '../support/clock.js'
 import { scratch } from '../support/files.js'
@@ -90,6 +91,17 @@ test.for(['hub', 'south'])("the sender is told when the %s's policy refuses", as
   expect(await next(boxes.ada)).toMatchObject({ notice: { state: 'dropped', reason: 'not_authorized' } })
 })
 
+test("a handle in place of a session id does not get round the hub's policy", async () => {
+  const { hub, south, bob } = await fleet({ hub: { policy: { rules: [{ from: '*', to: 'bob', effect: 'deny' }] } } })
+  const { hostId, token } = await hub.owner.post('/v1/hosts', { name: 'west' })
+  const [west, path] = [hub.as(token), `/v1/hosts/${hostId}/messages`]
+  const agent = { id: `${hostId}:s1`, handle: 'eve-0001', hostId, sessionId: 's1', profile: 'eve' }
+  const to = `${south.hostId}:${bob.handle}`
+  await west.post(path, { messages: [{ messageId: 'm1', kind: 'message', ts: 1, agent, to, parts: [{ text: 'hi' }] }] })
+  await expect.poll(async () => (await west.get(path)).messages.at(-1).receipt?.state).toBe('dropped')
+  expect(await bob.inbox()).toEqual([])
+})
+
 test("a backlog outlasts the hub's absence and its rate limit, in order", async () => {
   const { hub, ada, bob, restartHub } = await fleet({ hub: { limits: { sendsPerMinute: 120 } } })
   await hub.close()
@@ -154,6 +166,25 @@ test("a silent host's sessions go stale, and come back with it", async () => {
   await expect.poll(filesSeenBy(south, ada)).toHaveLength(2)
   await hub.close()
   await expect.poll(filesSeenBy(south, ada)).toBeUndefined()
+})
+
+test('a host asks at once about a stale host that it hears from', async () => {
+  const { hub, north, south, ada } = await fleet({ hub: { relay: { staleAfterSeconds: 36_000 } } })
+  await north.close()
+  await hub.commit(async (commit) => setHostState(commit, await findHost(commit, north.hostId), 'stale'))
+  await south.close()
+  const patient = await testBox({ home: south.home.dir, config: { relay: { heartbeatSeconds: 3600 } } })
+  await expect.poll(filesSeenBy(patient, ada)).toBeUndefined()
+  await (await testBox({ home: north.home.dir })).owner.post('/v1/note', { text: 'Back again.' })
+  await untilKnown(patient, ada)
+})
+
+test('a revoked host says so in its status', async () => {
+  const { hub, north } = await fleet()
+  await hub.owner.delete('/v1/hosts/north')
+  await expect
+    .poll(async () => (await north.owner.get('/v1/status')).alarms)
+    .toEqual([expect.stringMatching(/revoked.*signalbox leave/)])
 })
 
 test('a host that joins now knows a session that has been in one file for over a day', async () => {

@@ -4,6 +4,10 @@ import { sweepBus } from '../../src/bus/feature.js'
 import { testBox } from '../support/box.js'
 import { travel } from '../support/clock.js'
 import { DIALECTS, databaseFor } from '../support/postgres.js'
+import { worker } from '../support/worker.js'
+
+/** Too long for a key of PostgreSQL's, though it has no more characters than the limit. */
+const LONG_PATH = String.fromCodePoint(...Array.from({ length: 1024 }, (_, index) => 0x4e00 + index * 19))
 
 let serial = 0
 const ids = ({ messages }) => messages.map(({ messageId }) => messageId)
@@ -22,6 +26,7 @@ async function addHost(hub, name, replica = hub) {
     broadcast: () => whole({ kind: 'broadcast', work: { repo: 'shop', files: ['a.ts'] } }),
     dm: (to, more = {}) =>
       whole({ kind: 'message', to: to.agent.id, parts: [{ text: 'the parrot is pining' }], ...more }),
+    receipt: ({ messageId }, receipt) => whole({ kind: 'receipt', referenceMessageId: messageId, receipt }),
     send: (...messages) => api.post(`/v1/hosts/${hostId}/messages`, { messages }),
     poll: (query = undefined) => api.get(`/v1/hosts/${hostId}/messages`, query),
     beat: () => api.post(`/v1/hosts/${hostId}/heartbeat`),
@@ -65,12 +70,13 @@ describe.for(DIALECTS)('%s', (dialect) => {
       c.dm(a),
       c.dm(b, { parts: [{ text: 'x'.repeat(4097) }] }),
       c.dm(b, { to: 'nobody' }),
+      c.whole({ kind: 'broadcast', work: { repo: 'shop', files: [LONG_PATH] } }),
       null,
       c.dm(b),
     )
     expect(errors(reply)).toEqual([
       ...['not_authorized', 'not_authorized', 'invalid_state', 'not_found', 'not_found'],
-      ...['not_authorized', 'too_large', 'not_found', 'incomplete_input'],
+      ...['not_authorized', 'too_large', 'not_found', 'incomplete_input', 'incomplete_input'],
     ])
     expect(reply.accepted).toBe(1)
     expect((await b.poll()).messages).toHaveLength(2)
@@ -148,6 +154,15 @@ describe.for(DIALECTS)('%s', (dialect) => {
     expect((await a.poll()).messages.map(({ kind }) => kind)).toEqual(['broadcast', 'broadcast_end'])
   })
 
+  test('the sessions of a host that was revoked in a blackout end everywhere once it lifts', async (context) => {
+    const { hub, a, b } = await three(context)
+    await b.send(b.broadcast())
+    await hub.owner.post('/v1/blackout', { on: true })
+    await hub.owner.delete('/v1/hosts/b')
+    await hub.owner.post('/v1/blackout', { on: false })
+    expect((await a.poll()).messages.map(({ kind }) => kind)).toEqual(['broadcast', 'broadcast_end'])
+  })
+
   test('mail that its host never fetches expires, and a receipt goes back', async (context) => {
     const { hub, a, b } = await three(context)
     await a.send(a.dm(b))
@@ -164,6 +179,57 @@ test("a host's people cannot pass for the hub's", async () => {
   const [a, ada] = [await addHost(hub, 'a'), await hub.session('ada')]
   const agent = { id: 'user:pat', handle: 'user:pat', hostId: a.hostId, sessionId: 'user:pat', profile: 'user' }
   expect(errors(await a.send(a.dm({ agent: ada }, { agent })))).toEqual(['not_authorized'])
+})
+
+test('receipts cannot flood a sender', async () => {
+  const hub = await testBox({ config: { limits: { sendsPerMinute: 4 } } })
+  const [a, b] = [await addHost(hub, 'a'), await addHost(hub, 'b')]
+  const dm = a.dm(b)
+  await a.send(dm)
+  const flapping = Array.from({ length: 20 }, (_, index) => b.receipt(dm, { state: index % 2 ? 'queued' : 'held' }))
+  const repeated = Array.from({ length: 20 }, () => b.receipt(dm, { state: 'delivered' }))
+  expect(errors(await b.send(...flapping, ...repeated))).toEqual(Array(16).fill('rate_limited'))
+  const states = (await a.poll()).messages.map(({ receipt }) => receipt.state)
+  expect(states).toEqual(['held', 'queued', 'held', 'queued', 'delivered'])
+})
+
+test('a receipt cannot release what the hub holds', async () => {
+  const hub = await testBox({ config: { loops: { budget: 2 } } })
+  const [ada, b] = [await hub.session('ada'), await addHost(hub, 'b')]
+  await b.send(b.dm({ agent: ada }))
+  await ada.dm(b.agent.id, 'one')
+  await b.send(b.dm({ agent: ada }))
+  const { message: held } = await ada.dm(b.agent.id, 'two')
+  expect(ids(await hub.owner.get('/v1/held'))).toEqual([held.messageId])
+  expect(errors(await b.send(b.receipt(held, { state: 'queued' })))).toEqual(['not_found'])
+  expect(ids(await b.poll())).not.toContain(held.messageId)
+})
+
+test("a rule on a host's registered agent holds before that agent has spoken", async () => {
+  const hub = await testBox({ config: { policy: { rules: [{ from: '*', to: 'deploy', effect: 'deny' }] } } })
+  const [a, b] = [await addHost(hub, 'a'), await addHost(hub, 'b')]
+  expect(errors(await a.send(a.dm(b, { to: `${b.hostId}:agent:deploy` })))).toEqual(['not_authorized'])
+})
+
+test("a program that never calls join still learns of the hub's own long-lived sessions", async () => {
+  const hub = await testBox()
+  const ada = await worker(hub, 'ada')
+  await ada.wrote('a.ts')
+  await expect.poll(async () => (await hub.owner.get('/v1/messages')).messages.at(-1)?.work.files).toEqual(['a.ts'])
+  travel({ hours: 30 })
+  const a = await addHost(hub, 'a')
+  expect((await a.poll()).messages).toMatchObject([{ agent: { id: ada.id }, work: { files: ['a.ts'] } }])
+})
+
+test.for([
+  ['two\r\nlines', 'two lines'],
+  ['🚂'.repeat(500), '🚂'.repeat(500)],
+  [' \n', undefined],
+  [null, undefined],
+])('reason %# for a blackout is taken as it was meant', async ([reason, kept]) => {
+  const hub = await testBox()
+  const reply = await hub.owner.post('/v1/blackout', { on: true, reason })
+  expect([reply.ok, reply.blackout?.reason]).toEqual([true, kept])
 })
 
 test('the blackout survives a restart, and its reason has a limit', async () => {
