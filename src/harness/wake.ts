@@ -1,7 +1,7 @@
 // Starts a turn in an idle session that has mail, by the means that its harness documents.
 import { once } from 'node:events'
 import { globalIdOf, SELF } from '../bus/address.js'
-import { notify } from '../bus/deliveries.js'
+import { tellSender } from '../bus/deliveries.js'
 import { peekMail, readableMail } from '../bus/mail.js'
 import { findMember, updateMember } from '../bus/members.js'
 import { inboxTopic } from '../bus/messages.js'
@@ -89,16 +89,8 @@ export class Waker {
       const waiting = (await readableMail(commit, member.key)).filter(
         ({ kind }) => kind === 'message' || kind === 'reply',
       )
-      for (const { id, sender } of new Map(waiting.map((row) => [row.sender, row])).values()) {
-        const notice = {
-          code: 'delivery',
-          peer: member.handle,
-          messageId: id,
-          state: 'queued',
-          reason: 'unwakeable',
-        } as const
-        const recipient = await findMember(commit, sender)
-        if (recipient) await notify(commit, recipient, notice)
+      for (const row of new Map(waiting.map((row) => [row.sender, row])).values()) {
+        await tellSender(commit, row, { state: 'queued', reason: 'unwakeable' })
       }
     })
   }

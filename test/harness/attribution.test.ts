@@ -189,6 +189,14 @@ describe('a claim ends', () => {
     expect(await ada.claims()).toEqual({ 'a.ts': 'sure' })
   })
 
+  test('also when a person pops it', async () => {
+    const { root, ada } = alone()
+    await ada.edit('a.ts')
+    await ada.shell('git stash -q')
+    sh(root, 'git stash pop')
+    await expect.poll(ada.claims).toEqual({ 'a.ts': 'sure' })
+  })
+
   test('with a commit for peers in the tree, or on a branch that has it; others get a notice', async () => {
     const { root, ada } = alone()
     const earlier = worktree(root, 'earlier')

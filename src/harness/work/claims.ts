@@ -10,7 +10,7 @@ import { LIMITS } from '../../core/limits.js'
 import type { Call } from '../../guard/verb.js'
 import { groupBy, Recent } from '../collections.js'
 import { TRUNKS } from '../git/history.js'
-import { refsStamp } from '../git/journal.js'
+import { refsStamp, stashStamp } from '../git/journal.js'
 import { branchOf, capped, placeOf } from '../git/place.js'
 import { type Tree, treeAt } from '../git/tree.js'
 import { Turns, until } from '../waiting.js'
@@ -32,8 +32,8 @@ export class Claims {
   readonly #turns = new Turns()
   readonly #reviewed = new Recent<string>(MAX_REMEMBERED)
   readonly #held = new Recent<ReadonlySet<string>>(MAX_REMEMBERED)
-  /** Uncommitted work that vanished, as into the stash. The session that brings it back has its claim again. */
-  readonly #shelved = new Recent<readonly Basis[]>(MAX_REMEMBERED)
+  /** Uncommitted work that vanished, as into the stash. The session has its claim again when that comes back. */
+  readonly #shelved = new Recent<{ tree: Tree; stash: string; bases: readonly Basis[] }>(MAX_REMEMBERED)
 
   constructor(private readonly calls: ToolCalls) {}
 
@@ -64,10 +64,19 @@ export class Claims {
 
   /** The session's shelved work that is back in this tree, to the byte. */
   unshelved(member: string, tree: Tree): Change[] {
-    return (this.#shelved.get(member) ?? []).flatMap(({ root, file, edit }) => {
+    return (this.#shelved.get(member)?.bases ?? []).flatMap(({ root, file, edit }) => {
       const isBack = edit && root === tree.root && contentOf(pathOf({ tree, file })) === edit.after
       return isBack ? [{ tree, file, sure: edit.sure, before: edit.before, journal: edit.journal }] : []
     })
+  }
+
+  /** Claims the session's shelved work again if a person or a peer has taken it off the stash. */
+  async reclaim(call: Call, member: string): Promise<void> {
+    const shelved = this.#shelved.get(member)
+    if (!shelved || shelved.stash === stashStamp(shelved.tree)) return
+    shelved.stash = stashStamp(shelved.tree)
+    const back = this.unshelved(member, shelved.tree)
+    if (back.length > 0) await this.add(call, member, shelved.tree, back)
   }
 
   /** Ends or softens a session's claims that were reverted, committed or merged. It starts git only after a change. */
@@ -94,7 +103,7 @@ export class Claims {
     if (this.#reviewed.get(key) === stamp) return
     const reviewed = await review(tree, bases)
     const vanished = bases.filter(({ edit }, index) => edit && !reviewed[index]?.edit && !reviewed[index]?.commit)
-    if (vanished.length > 0) this.#shelved.set(member, vanished)
+    if (vanished.length > 0) this.#shelved.set(member, { tree, stash: stashStamp(tree), bases: vanished })
 
     if (isIn(was, place)) {
       const stored = new Set(claims.map(({ basis }) => basis))

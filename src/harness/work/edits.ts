@@ -89,8 +89,9 @@ export class Edits {
     this.#calls.forget(member)
   }
 
-  refresh(call: Call, member: string): Promise<void> {
-    return this.#claims.refresh(call, member)
+  async refresh(call: Call, member: string): Promise<void> {
+    await this.#claims.reclaim(call, member)
+    await this.#claims.refresh(call, member)
   }
 }
 
