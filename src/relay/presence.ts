@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { HERE } from '../bus/address.js'
-import { enrol, findMember, updateMember } from '../bus/members.js'
+import { BOX_SENDER, enrol, findMember, updateMember } from '../bus/members.js'
 import { label, nameSchema } from '../core/identifiers.js'
 import { LIMITS } from '../core/limits.js'
 import { agentSchema } from '../core/message.js'
@@ -47,8 +47,9 @@ async function learnDirectory(
   { hub }: Hub,
   directory: z.infer<typeof heartbeatSchema>['directory'],
 ): Promise<void> {
+  // An agent that is named like the box's own notices is refused on every host, which must not spoil the heartbeat.
   const listed = directory
-    .filter(({ hostId }) => hostId === hub.hostId)
+    .filter(({ hostId, handle }) => hostId === hub.hostId && handle !== BOX_SENDER.handle)
     .map((agent) => senderOf(agent, hub.name, commit.now))
   for (const member of listed) await updateMember(commit, await enrol(commit, member), { state: 'live' })
   const known = commit.db.selectFrom('members').select('key').where('state', '=', 'live').where('host', '=', hub.hostId)

@@ -2,7 +2,10 @@
 import { execFileSync } from 'node:child_process'
 import { join as joinPath } from 'node:path'
 import { expect, test } from 'vitest'
+import { tellSender } from '../../src/bus/deliveries.js'
 import { sweepBus } from '../../src/bus/feature.js'
+import { findMember } from '../../src/bus/members.js'
+import { findMessage } from '../../src/bus/messages.js'
 import { findHost, setHostState } from '../../src/relay/hosts.js'
 import { spawnBox, testBox } from '../support/box.js'
 import { travel } from '../support/clock.js'
@@ -177,6 +180,23 @@ test('a host asks at once about a stale host that it hears from', async () => {
   await expect.poll(filesSeenBy(patient, ada)).toBeUndefined()
   await (await testBox({ home: north.home.dir })).owner.post('/v1/note', { text: 'Back again.' })
   await untilKnown(patient, ada)
+})
+
+test('a sender on another host hears that its recipient could not be woken', async () => {
+  const { south, ada, bob } = await fleet()
+  const { messageId } = (await ada.dm(bob, 'wake up')).message
+  await expect.poll(() => south.owner.get(`/v1/messages/${messageId}`)).toMatchObject({ ok: true })
+  const delivery = { state: 'queued', reason: 'unwakeable' }
+  await south.commit(async (commit) => tellSender(commit, await findMessage(commit, messageId), delivery))
+  expect(await next(ada)).toMatchObject({ notice: { messageId, ...delivery } })
+})
+
+test('a hub with an agent named signalbox is still heard', async () => {
+  const { hub, ada } = await fleet()
+  await hub.configure({ agents: [{ name: 'signalbox', url: hub.url }] })
+  await expect.poll(() => findMember(hub.services.store, ':agent:signalbox')).toBeDefined()
+  await hub.owner.post('/v1/blackout', { on: true })
+  await expect.poll(async () => (await ada.get('/v1/peers')).controls.a2aBlackout).toBe(true)
 })
 
 test('a revoked host says so in its status', async () => {
