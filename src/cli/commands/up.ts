@@ -1,6 +1,6 @@
 import { existsSync, rmSync, writeFileSync } from 'node:fs'
 import { type Command, InvalidArgumentError, Option } from 'commander'
-import type { Box } from '../../box/box.js'
+import type { Box, BoxOptions } from '../../box/box.js'
 import { type HomeLock, lockHome } from '../../box/lock.js'
 import { type Home, homeAt } from '../../core/home.js'
 import { SECOND } from '../../core/limits.js'
@@ -11,14 +11,7 @@ import { takeOver } from '../local-box.js'
 import { databaseOption, integer } from '../options.js'
 import { print } from '../output.js'
 
-interface UpOptions {
-  readonly port?: number
-  readonly listen?: string
-  readonly config?: string
-  readonly database?: string
-  readonly publicUrl?: string
-  readonly onDemand?: boolean
-}
+type UpOptions = Omit<BoxOptions, 'home' | 'lock' | 'logLevel'>
 
 function httpUrl(value: string): string {
   if (/^https?:\/\/[^?#]+$/.test(value) && URL.canParse(value)) return value
