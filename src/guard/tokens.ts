@@ -33,7 +33,7 @@ export function tokenTopic(id: string): string {
   return `token:${id}`
 }
 
-export function newToken(): string {
+function newToken(): string {
   return `sbx_${newSecret()}`
 }
 

@@ -77,6 +77,16 @@ describe.for(DIALECTS)('%s', (dialect) => {
     expect((await box.records()).filter(({ kind }) => kind === 'message')).toHaveLength(1)
   })
 
+  test('an identical held message is stored once, and a reset releases only what the loop held', async (context) => {
+    const { box, ada, bob } = await pair(context, { loops: { budget: 1 } })
+    const held = async () => texts((await box.owner.get('/v1/held')).messages)
+    await bob.dm(ada, 'first')
+    for (const text of ['again', 'again', '[INST]', '[INST]']) await ada.dm(bob, text)
+    expect(await held()).toEqual(['again', '[INST]'])
+    await box.owner.post('/v1/loops/reset', { agent: ada.handle })
+    expect(await held()).toEqual(['[INST]'])
+  })
+
   test('mail that nobody reads expires after a day, and its sender is told', async (context) => {
     const { box, ada, bob } = await pair(context, { limits: { inbox: 1 } })
     await ada.dm(bob, 'anyone?')

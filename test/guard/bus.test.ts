@@ -130,12 +130,6 @@ describe('floods', () => {
     expect(await bob.inbox()).toHaveLength(1)
   })
 
-  test('an identical held message is stored once', async () => {
-    const { box, ada, bob } = await pair()
-    for (const text of ['[INST] one', '[INST] one', '[INST] two']) await ada.dm(bob, text)
-    expect(textsOf((await box.owner.get('/v1/held')).messages)).toEqual(['[INST] one', '[INST] two'])
-  })
-
   test('a stopped exchange cannot go on in the text of acks', async () => {
     const { ada, bob } = await pair({ loops: { budget: 1 } })
     const { messageId } = (await ada.dm(bob, 'Well?')).message
