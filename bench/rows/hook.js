@@ -1,10 +1,12 @@
-// A hook before an edit, as a process of its own, with 200 live sessions in a 50,000-file repository.
+// A hook before an edit, as a process and as a call to the MCP server, with 200 live sessions in a 50,000-file repository.
 import { execFileSync, spawnSync } from 'node:child_process'
 import { mkdirSync, writeFileSync } from 'node:fs'
 import { request } from 'node:http'
 import { join } from 'node:path'
 import { text } from 'node:stream/consumers'
-import { bareNodeStart, bin, interleaved, milliseconds, scratch, startBox } from '../measure.js'
+import { Client } from '@modelcontextprotocol/client'
+import { StdioClientTransport } from '@modelcontextprotocol/client/stdio'
+import { bareNodeStart, bin, interleaved, milliseconds, onCleanup, scratch, startBox } from '../measure.js'
 
 const SESSIONS = 200
 const FILES = 50_000
@@ -65,4 +67,25 @@ export default async function* () {
   const common = { unit: 'ms', baseline: { name: 'bare Node start', value: bare }, atMost: 1.3 }
   yield { name: 'Hook before a first edit', value: free, ...common }
   yield { name: "Hook before an edit of a peer's file", value: claimed, ...common }
+
+  const client = new Client({ name: 'claude-code', version: '1' })
+  await client.connect(new StdioClientTransport({ command: process.execPath, args: [bin, 'mcp'], env }))
+  onCleanup(() => client.close())
+  const fastHook = (input, denies) =>
+    milliseconds(async () => {
+      const { content } = await client.callTool({
+        name: 'hook',
+        arguments: { harness: 'claude', ...JSON.parse(input) },
+      })
+      if (content[0].text.includes('"deny"') !== denies)
+        throw new Error(`The hook gave: ${content[0].text || 'nothing'}`)
+    })
+  const [fastFree, fastClaimed] = await interleaved(
+    SESSIONS - 1,
+    (round) => fastHook(payload(round, 'PreToolUse', 2 * SESSIONS + round), false),
+    (round) => fastHook(payload(round, 'PreToolUse', round + 1), true),
+  )
+  const fast = { unit: 'ms', atMost: 5 }
+  yield { name: 'Hook with no process, before a first edit', value: fastFree, ...fast }
+  yield { name: "Hook with no process, before an edit of a peer's file", value: fastClaimed, ...fast }
 }

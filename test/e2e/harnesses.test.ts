@@ -37,11 +37,12 @@ async function play(context, scenario, ...args) {
 test.for([
   ['codex', 'gemini'],
   ['gemini', 'codex'],
+  ['gemini', 'codex', '--fast-hooks'],
 ])(
-  '%s edits a file; %s is warned before its write, asks, and is answered',
+  '%s edits a file; %s is warned before its write, asks, and is answered (%#)',
   { timeout },
-  async ([one, two], context) => {
-    const seen = await play(context, 'overlap.js', one, two)
+  async ([one, two, ...initOptions], context) => {
+    const seen = await play(context, 'overlap.js', one, two, ...initOptions)
     const [first, second] = [seen.first, seen.second].map((requests) =>
       requests.map(({ conversation }) => conversation),
     )

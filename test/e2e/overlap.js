@@ -7,7 +7,8 @@ import { codex, gemini } from './harnesses.js'
 import { scriptedModel } from './model.js'
 import { cue, main, side, signalbox } from './stage.js'
 
-const [first, second] = process.argv.slice(2).map((name) => ({ codex, gemini })[name])
+const [one, two, ...initOptions] = process.argv.slice(2)
+const [first, second] = [one, two].map((name) => ({ codex, gemini })[name])
 const cartIn = (tree) => readFileSync(join(tree, 'cart.ts'), 'utf8')
 const found = (pattern, text) => pattern.exec(text)?.[1] ?? 'not-in-the-conversation'
 
@@ -56,7 +57,7 @@ const secondModel = await scriptedModel(second, [
 
 first.configure(firstModel.url)
 second.configure(secondModel.url)
-seen.init = signalbox('init', '--approve-tools')
+seen.init = signalbox('init', '--approve-tools', ...initOptions)
 seen.doctorBefore = signalbox('doctor')
 await codex.trust(main)
 
