@@ -23,7 +23,10 @@ export class Route {
     label?: string,
   ) {
     const { caller = THE_BOX, extensions = [], activated = [], signal } = given
-    const headers = { ...given.headers, [SESSION_HEADER]: session.id, [SUBJECT_HEADER]: keys.subject(session.user) }
+    const headers = Object.assign(
+      { [SESSION_HEADER]: session.id, [SUBJECT_HEADER]: keys.subject(session.user) },
+      given.headers,
+    )
     this.ids = new Translation(session, agent.config?.command !== undefined, label)
     this.call = { session, caller, headers, extensions, activated, signal }
   }

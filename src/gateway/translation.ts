@@ -7,6 +7,12 @@ const FOREIGN = 'The agent answered outside the context that it was given, so th
 /** Shorter ids would be found inside ordinary words and numbers. */
 const SHORTEST_IN_TEXT = 6
 
+/** Field by field: on Node 20 a spread that gains keys costs microseconds, and every send comes through here. */
+function withIds(message: Message, contextId?: string, taskId?: string, referenceTaskIds?: string[]): Message {
+  const { messageId, role, parts, metadata, extensions } = message
+  return { messageId, contextId, taskId, role, parts, metadata, extensions, referenceTaskIds }
+}
+
 /** Ids between a caller and the agent, within one hosted session. */
 export class Translation {
   /** Separate processes may number their tasks alike, so the ids of each get a prefix. */
@@ -35,12 +41,12 @@ export class Translation {
   /** Webhooks stay with the gateway. */
   sendParams({ message, configuration, metadata }: SendParams): SendParams {
     return {
-      message: {
-        ...message,
-        contextId: this.session.upstreamContext,
-        taskId: message.taskId && this.upstreamTaskId(message.taskId),
-        referenceTaskIds: message.referenceTaskIds?.map((id) => this.upstreamTaskId(id)),
-      },
+      message: withIds(
+        message,
+        this.session.upstreamContext,
+        message.taskId && this.upstreamTaskId(message.taskId),
+        message.referenceTaskIds?.map((id) => this.upstreamTaskId(id)),
+      ),
       configuration: configuration && { ...configuration, taskPushNotificationConfig: undefined },
       metadata,
     }
@@ -48,7 +54,7 @@ export class Translation {
 
   event({ task, message, statusUpdate, artifactUpdate }: StreamEvent): StreamEvent {
     if (task) return { task: this.task(task) }
-    if (message) return { message: { ...this.message(message), contextId: this.label } }
+    if (message) return { message: this.message(message, this.label) }
     if (statusUpdate)
       return { statusUpdate: { ...this.update(statusUpdate), status: this.status(statusUpdate.status) } }
     return { artifactUpdate: artifactUpdate && this.update(artifactUpdate) }
@@ -80,11 +86,12 @@ export class Translation {
 
   private task(task: Task): Task {
     return {
-      ...task,
       id: this.prefix + task.id,
       contextId: this.context(task.contextId),
       status: this.status(task.status),
+      artifacts: task.artifacts,
       history: task.history?.map((message) => this.message(message)),
+      metadata: task.metadata,
     }
   }
 
@@ -96,13 +103,10 @@ export class Translation {
     return status.message ? { ...status, message: this.message(status.message) } : status
   }
 
-  private message(message: Message): Message {
-    return {
-      ...message,
-      contextId: message.contextId && this.context(message.contextId),
-      taskId: message.taskId && this.prefix + message.taskId,
-      // A reference to a task of another session went in with its prefix on.
-      referenceTaskIds: message.referenceTaskIds?.map((id) => (PREFIXED.test(id) ? id : this.prefix + id)),
-    }
+  private message(message: Message, unnamedContext?: string): Message {
+    const contextId = message.contextId ? this.context(message.contextId) : unnamedContext
+    // A reference to a task of another session went in with its prefix on.
+    const references = message.referenceTaskIds?.map((id) => (PREFIXED.test(id) ? id : this.prefix + id))
+    return withIds(message, contextId, message.taskId && this.prefix + message.taskId, references)
   }
 }

@@ -4,7 +4,6 @@ import type { GatewayTaskRow } from '../../store/schema/gateway.js'
 import { type Sql, statement } from '../../store/sql.js'
 import { taskNotFound } from '../a2a/errors.js'
 import { isTerminal, type StreamEvent, statusOf, TASK_STATES, type TaskState, type TaskStatus } from '../a2a/model.js'
-import { keyOf } from '../keys.js'
 import type { HostedSession } from '../upstream/upstream.js'
 
 export type TaskRecord = GatewayTaskRow & { state: TaskState | null }
@@ -76,7 +75,14 @@ export const taskIdOf = ({ task, message, statusUpdate, artifactUpdate }: Stream
 function sighting(session: HostedSession, id: string, status: TaskStatus | undefined, now: number): Sighting {
   // The agent's clock orders the list, since callers see its times; but it cannot keep a record from expiring.
   const status_at = Math.min(Math.max(Date.parse(status?.timestamp ?? ''), 0) || now, now)
-  return { id, ...keyOf(session), state: status?.state ?? null, status_at }
+  return {
+    id,
+    agent: session.agent,
+    user_name: session.user,
+    context: session.context,
+    state: status?.state ?? null,
+    status_at,
+  }
 }
 
 /** Makes the session the owner of the task that an answer to a send names, if it names one. */

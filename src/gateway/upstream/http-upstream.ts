@@ -136,11 +136,8 @@ export class HttpUpstream implements Upstream {
     const { version, extensionsHeader } = WIRES[endpoint.wire]
     const [path = '/', fallback] = endpoint.paths
     const { method, path: target, body } = write(endpoint, path, operation, params)
-    const headers: Record<string, string> = {
-      ...(await this.link.headers()),
-      ...this.headersOf(call),
-      'a2a-version': version,
-    }
+    const headers: Record<string, string> = { 'a2a-version': version }
+    Object.assign(headers, await this.link.headers(), this.headersOf(call))
     // On HTTP+JSON too: servers of 1.0.0 know no other type, and later ones still take it.
     headers.accept = 'application/json'
     if (body) headers['content-type'] = 'application/json'

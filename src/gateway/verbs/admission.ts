@@ -1,8 +1,7 @@
 // What comes before any agent is dialled: the policy, then ownership, then the ledger's record.
 
 import { SELF } from '../../bus/address.js'
-import type { JsonObject } from '../../core/json.js'
-import type { Policy, PolicyInput } from '../../core/policy.js'
+import type { Party, Policy, PolicyInput } from '../../core/policy.js'
 import { denial } from '../../core/route.js'
 import { type Call, Denied } from '../../guard/verb.js'
 import type { Commit } from '../../ledger/commit.js'
@@ -14,10 +13,12 @@ import { Route } from '../route.js'
 import type { HostedSession, UpstreamCall } from '../upstream/upstream.js'
 import type { Invocation, Parts } from './invocation.js'
 
+const at = (here: string, { type, name, user, host = here }: Party): Party => ({ type, name, user, host })
+
 /** Puts the call to the policy, and gives the question for the ledger's record. */
 export async function authorize(sql: Sql, policy: Policy, { identity, agent }: Invocation): Promise<PolicyInput> {
   const { name: host } = await SELF.read(sql)
-  const input = { from: { host, ...identity.party }, to: { host, ...agent.party }, explicit: agent.needsRule }
+  const input = { from: at(host, identity.party), to: at(host, agent.party), explicit: agent.needsRule }
   if (policy.evaluate(input).verdict === 'allow') return input
   // A caller from outside gets the rule's hint, but no route through sessions that it should not know of.
   throw new Denied(denial(policy, input, []), input)
@@ -32,12 +33,13 @@ export function recordAdmission(
   commit: Commit,
   { identity }: Invocation,
   input: PolicyInput,
-  detail: JsonObject,
+  session?: string,
+  call?: string,
 ): void {
   commit.record({
     kind: 'a2a.call',
     input,
-    detail: { ...detail, parent: identity.parent?.id, delegate: identity.delegate },
+    detail: { call, delegate: identity.delegate, parent: identity.parent?.id, session },
   })
 }
 
@@ -59,14 +61,14 @@ export function admitForTask(
     const task = await ownedTask(commit, invocation.agent.name, invocation.identity.user, id)
     const session = around.keys.session(task)
     await step?.(commit, { task, session })
-    recordAdmission(commit, invocation, input, { session: session.id })
+    recordAdmission(commit, invocation, input, session.id)
     return { task, session }
   })
 }
 
 export function admitForAgent(invocation: Invocation, call: Call): Promise<void> {
   return call.commit(async (commit) =>
-    recordAdmission(commit, invocation, await authorize(commit, commit.policy, invocation), {}),
+    recordAdmission(commit, invocation, await authorize(commit, commit.policy, invocation)),
   )
 }
 

@@ -6,7 +6,6 @@ import type { Commit } from '../../ledger/commit.js'
 import { A2aError, fail } from '../a2a/errors.js'
 import { type SendParams, type StreamEvent, statusOf } from '../a2a/model.js'
 import { CALL_HEADER, CALL_ID_HEADER } from '../headers.js'
-import { keyOf } from '../keys.js'
 import { chainOf, endCall } from '../records/calls.js'
 import { claimTask, hasEnded, ownedTask, taskIdOf } from '../records/tasks.js'
 import type { Route } from '../route.js'
@@ -82,14 +81,16 @@ class Dispatch {
         parent: parent?.id,
         root: parent && (parent.root ?? parent.id),
         chain: chain.join(' '),
-        ...keyOf(session),
+        agent: session.agent,
+        user_name: session.user,
+        context: session.context,
         acts_for: party.type === 'person' ? party.name : party.user,
         replica: parts.around.services.replicaId,
         started_at: commit.now,
         ends_at: commit.now + Math.ceil(seconds * SECOND),
       },
     ])
-    recordAdmission(commit, invocation, input, { call: id, session: session.id })
+    recordAdmission(commit, invocation, input, session.id, id)
     return session
   }
 
