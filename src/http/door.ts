@@ -83,10 +83,14 @@ export class Door {
       const answer = async (request: FastifyRequest, reply: FastifyReply, input: unknown): Promise<FastifyReply> =>
         this.send(reply, await this.run(verbOf(route, input), request, reply, input))
       const bodyLimit = route.bodyBytes ?? LIMITS.bodyBytes
+      // Only a caller who may use a route with a larger limit gets to make the box hold that much.
+      const turnAwayUnread = async (request: FastifyRequest, reply: FastifyReply): Promise<unknown> =>
+        verbOf(route).allow.includes((await this.identify(request)).role) ? undefined : answer(request, reply, {})
       this.app.route({
         method: route.method,
         url: route.path,
         bodyLimit,
+        onRequest: route.bodyBytes ? [turnAwayUnread] : [],
         handler: route.handle ?? ((request, reply) => answer(request, reply, inputOf(request))),
         // What Fastify would answer by itself goes through the pipeline too, so that it is recorded and counted.
         errorHandler: (error, request, reply) => {

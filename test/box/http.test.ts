@@ -1,3 +1,5 @@
+import { once } from 'node:events'
+import { request } from 'node:http'
 import { expect, test } from 'vitest'
 import { testBox } from '../support/box.js'
 
@@ -24,15 +26,14 @@ test.for([
 
 test('what the framework would answer by itself has the same shape, and counts in the breaker', async () => {
   const box = await testBox()
-  const request = fetcher(box)
-  expect(await (await request('/v1/messages/%zz')).json()).toMatchObject({ error: 'incomplete_input' })
-  expect(await (await request('/v1/nothing')).json()).toMatchObject({ error: 'not_found' })
+  const call = fetcher(box)
+  expect(await (await call('/v1/messages/%zz')).json()).toMatchObject({ error: 'incomplete_input' })
+  expect(await (await call('/v1/nothing')).json()).toMatchObject({ error: 'not_found' })
   expect((await fetch(`${box.url}/v1/nothing`)).status).toBe(401)
   const errors = []
   for (const type of ['no type at all', 'application/json', 'text/plain']) {
     errors.push(
-      (await (await request('/v1/note', { method: 'POST', body: '{', headers: { 'content-type': type } })).json())
-        .error,
+      (await (await call('/v1/note', { method: 'POST', body: '{', headers: { 'content-type': type } })).json()).error,
     )
   }
   expect(errors).toEqual(['incomplete_input', 'incomplete_input', 'circuit_open'])
@@ -86,4 +87,14 @@ test('strangers are limited by address, and their refusals are recorded as a cou
   await box.services.pipeline.flushCounts()
   const refusals = (await box.records()).filter(({ outcome }) => outcome === 'unauthenticated')
   expect(refusals.reduce((sum, { detail }) => sum + detail.count, 0)).toBe(3)
+})
+
+test("a stranger's large body is refused before it has been sent", async () => {
+  const box = await testBox()
+  const headers = { 'content-type': 'application/json', 'content-length': 10_000_000 }
+  const posting = request(`${box.url}/v1/hosts/any/messages`, { method: 'POST', headers }).on('error', () => {})
+  posting.write('{')
+  const [response] = await once(posting, 'response')
+  posting.destroy()
+  expect(response.statusCode).toBe(401)
 })
