@@ -11,6 +11,8 @@ import { isPostgresUrl, Store } from './store.js'
 import { Transaction } from './transaction.js'
 
 const ROWS_AT_A_TIME = 2000
+/** More than any box gives, and few enough for a cursor's 15 digits. */
+const CURSORS_PER_MILLISECOND = 100
 
 /** A whole database as it was at one moment. */
 interface Snapshot {
@@ -103,9 +105,8 @@ async function fill(target: Store, source: Snapshot): Promise<Record<string, num
       }
       const counts: Record<string, number> = {}
       const own = (await transaction.db.introspection.getTables()).map(({ name }) => name)
-      for (const table of source.tables.filter(
-        (name) => name !== 'migrations' && own.includes(name),
-      ) as (keyof Tables)[]) {
+      const tables = source.tables.filter((name) => name !== 'migrations' && own.includes(name))
+      for (const table of tables as (keyof Tables)[]) {
         await transaction.db.deleteFrom(table).execute()
         counts[table] = 0
         for await (const page of source.pages(table)) {
@@ -114,6 +115,9 @@ async function fill(target: Store, source: Snapshot): Promise<Record<string, num
           counts[table] += page.length
         }
       }
+      // The original may have gone on giving cursors. Whoever holds one must still find everything new after it.
+      const cursor = Date.now() * CURSORS_PER_MILLISECOND
+      await transaction.db.updateTable('heads').set({ cursor }).where('cursor', '<', cursor).execute()
       return counts
     },
   )

@@ -57,3 +57,16 @@ test.for(['up', 'backup', 'restore'])('%s says why it cannot use a database', as
   const ran = await box.cli([name, ...args, '--database', `${await postgresDatabase(context)}_missing`, '--json'])
   expect(ran.json()).toMatchObject({ error: 'unavailable', message: expect.stringContaining('does not exist') })
 })
+
+test('after a restore, a reader whose cursor is newer than the backup skips nothing', async () => {
+  const box = await testBox()
+  const [ada, bob] = [await box.session('ada'), await box.session('bob')]
+  const [file, home] = [join(scratch(), 'backup.db'), scratch()]
+  await box.cli(['backup', file])
+  await ada.dm(bob, 'lost with the disk')
+  const { cursor } = await bob.get('/v1/inbox')
+  await signalbox(['restore', file], { env: { SIGNALBOX_HOME: home } })
+  const restored = await testBox({ home })
+  await restored.as(ada.token).post('/v1/dm', { to: bob.id, text: 'since' })
+  expect((await restored.as(bob.token).get('/v1/inbox', { after: cursor })).messages).toHaveLength(1)
+})
