@@ -214,7 +214,8 @@ export async function accept(
   prepared: Prepared,
   options: AcceptOptions = {},
 ): Promise<Accepted> {
-  const retry = await findRetry(commit, sender, prepared)
+  // The relay has looked already, since it must know a retry before it applies a blackout or a rate limit.
+  const retry = options.relayed ? undefined : await findRetry(commit, sender, prepared)
   if (retry) return { row: retry, body: bodyOf(retry), duplicate: true }
   return (isDirect(prepared.kind) ? acceptDirect : acceptPublic)(commit, sender, prepared, options)
 }
