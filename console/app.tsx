@@ -16,6 +16,7 @@ import { SignIn } from './pages/sign-in.js'
 import { Thread } from './pages/traffic/thread.js'
 import { Traffic } from './pages/traffic/traffic.js'
 import { Transcript } from './pages/traffic/transcript.js'
+import { Boundary } from './ui/boundary.js'
 import { Empty, Loaded, Page } from './ui/layout.js'
 import { Shell } from './ui/shell.js'
 
@@ -61,13 +62,16 @@ function Main({ visitor, status }: { visitor: Visitor; status?: Status }): React
 }
 
 export function App(): ReactNode {
+  const { section } = useAddress()
   const visitor = useRead<Visitor>('v1/sign-in')
   const signedIn = visitor.data?.you !== undefined
   const status = useRead<Status>(signedIn ? 'v1/status' : undefined)
   useEffect(() => followBox(signedIn), [signedIn])
   return (
     <Shell visitor={visitor.data} status={status.data}>
-      <Loaded read={visitor}>{(known) => <Main visitor={known} status={status.data} />}</Loaded>
+      <Boundary key={section}>
+        <Loaded read={visitor}>{(known) => <Main visitor={known} status={status.data} />}</Loaded>
+      </Boundary>
     </Shell>
   )
 }

@@ -1,4 +1,4 @@
-import { type ComponentProps, type ReactNode, type SubmitEvent, useState } from 'react'
+import { type ComponentProps, type MouseEvent, type ReactNode, type SubmitEvent, useState } from 'react'
 import { causeOf, type Refusal, Refused, refusal } from '../../src/core/refusal.js'
 import { refresh } from '../lib/live.js'
 import { Problem } from './layout.js'
@@ -40,7 +40,9 @@ interface ActionProps {
 export function Action({ run, confirm, children }: ActionProps): ReactNode {
   const attempt = useAttempt()
   const [armed, setArmed] = useState(false)
-  function press(): void {
+  function press({ detail: clicks }: MouseEvent): void {
+    // The second half of a double click confirms nothing.
+    if (clicks > 1) return
     setArmed(confirm !== undefined && !armed)
     if (confirm === undefined || armed) void attempt.run(run)
   }

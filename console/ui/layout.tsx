@@ -65,8 +65,8 @@ export function Loaded<T>({ read, children }: { read: Read<T>; children: (data: 
 
 export interface Column<Row> {
   readonly head: string
-  /** `wide` takes the room that is left, and `end` holds a row's actions. */
-  readonly fit?: 'wide' | 'end'
+  /** `wide` takes the room that is left, `end` holds a row's actions, and `named` keeps its head on a phone. */
+  readonly fit?: 'wide' | 'end' | 'named'
   readonly cell: (row: Row) => ReactNode
 }
 

@@ -86,7 +86,9 @@ export function Content({ message, whole }: { message: Message; whole?: boolean 
       {parts.length > 0 && <bdi className="said">{reveal(parts.map(({ text }) => text).join('\n'))}</bdi>}
       {whole && context && <bdi className="said muted">Context: {reveal(context)}</bdi>}{' '}
       <Files files={work?.files} most={whole ? work?.files?.length : 3} />
-      {whole && screen && <Lamp aspect="caution">The screen found: {screen.reasons.join(', ')}</Lamp>}
+      {whole && screen && (
+        <Lamp aspect="caution">The screen found: {screen.reasons.join(', ').replaceAll('_', ' ')}</Lamp>
+      )}
     </span>
   )
 }

@@ -33,9 +33,13 @@ function Row({ peer: { agent, host, harness, work, startedAt } }: { peer: Peer }
       <td>
         <Handle {...agent} /> {harness && harness !== agent.profile && <span className="muted">{harness}</span>}
       </td>
-      <td data-head="Host">{host}</td>
-      <td className="clip" title={branch}>
-        {branch}
+      <td>
+        <span className="clip">{host}</span>
+      </td>
+      <td>
+        <span className="clip" title={branch}>
+          {branch}
+        </span>
       </td>
       <td className="wide">
         <Files files={work.files} most={2} />

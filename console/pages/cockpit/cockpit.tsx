@@ -51,17 +51,21 @@ export function Cockpit(): ReactNode {
   const peers = read.data?.peers ?? []
   const repos = new Set(peers.flatMap(({ work }) => work.repo ?? [])).size
   const summary = `${counted(peers.length, 'live session')} in ${counted(repos, 'repository', 'repositories')}, on ${counted(new Set(peers.map(({ host }) => host)).size, 'host')}`
+  const isEmpty = read.data?.peers.length === 0
+  const sessions = (
+    <Panel title="Sessions" note={number(peers.length)}>
+      <Loaded read={read}>{() => (isEmpty ? NO_SESSIONS : <SessionTable peers={peers} most={MOST_ROWS} />)}</Loaded>
+    </Panel>
+  )
   return (
     <Page title="Cockpit" note={peers.length > 0 && summary}>
       <div className="columns">
         <div className="stack">
           <Attention hosts={hosts} agents={peers.map(({ agent }) => agent)} />
+          {/* With nobody connected, the way to connect comes first. */}
+          {isEmpty && sessions}
           <OverlapPanel />
-          <Panel title="Sessions" note={number(peers.length)}>
-            <Loaded read={read}>
-              {() => (peers.length > 0 ? <SessionTable peers={peers} most={MOST_ROWS} /> : NO_SESSIONS)}
-            </Loaded>
-          </Panel>
+          {!isEmpty && sessions}
         </div>
         <div className="stack">
           <BlackoutPanel />

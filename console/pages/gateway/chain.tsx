@@ -111,16 +111,17 @@ export function Chain({ id }: { id: string }): ReactNode {
                   { head: 'Time', cell: ({ startedAt }) => <Time at={startedAt} /> },
                   {
                     head: 'From',
+                    fit: 'named',
                     cell: ({ parent, user }) => (
                       <span className="handle">
                         {chain.edges.find((edge) => edge.id === parent)?.agent ?? shortIds(user)}
                       </span>
                     ),
                   },
-                  { head: 'To', cell: ({ agent }) => <span className="handle">{agent}</span> },
-                  { head: 'Session', cell: ({ session }) => <Hash>{session}</Hash> },
+                  { head: 'To', fit: 'named', cell: ({ agent }) => <span className="handle">{agent}</span> },
+                  { head: 'Session', fit: 'named', cell: ({ session }) => <Hash>{session}</Hash> },
                   { head: 'Context', fit: 'wide', cell: ({ context }) => context },
-                  { head: 'Task', cell: ({ taskId }) => taskId && <Hash>{taskId}</Hash> },
+                  { head: 'Task', fit: 'named', cell: ({ taskId }) => taskId && <Hash>{taskId}</Hash> },
                   { head: 'Took', cell: took },
                   { head: 'Outcome', cell: ({ outcome }) => <Outcome outcome={outcome} /> },
                 ]}

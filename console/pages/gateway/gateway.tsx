@@ -79,8 +79,8 @@ function CallPanel(): ReactNode {
               rows={calls}
               keyOf={({ id }) => id}
               empty={
-                <Empty command="signalbox probe --help">
-                  No call has come through. The probe sends some, and checks that users are kept apart.
+                <Empty command="signalbox token create NAME --role member">
+                  No call has come through. Unless an agent is public, its callers need a token.
                 </Empty>
               }
               columns={[

@@ -41,11 +41,13 @@ function Listing(): ReactNode {
                 { head: 'State', cell: ({ state }) => <StateLamp state={state} /> },
                 {
                   head: 'Says it is paid by',
+                  fit: 'named',
                   cell: ({ compensation }) => <span className="clip">{payer(compensation)}</span>,
                 },
-                { head: 'Walks', cell: ({ walks }) => number(walks) },
+                { head: 'Walks', fit: 'named', cell: ({ walks }) => number(walks) },
                 {
                   head: 'Latest that counts',
+                  fit: 'named',
                   cell: ({ latest }) =>
                     latest ? <Time at={Date.parse(latest.at)} /> : <span className="muted">none</span>,
                 },

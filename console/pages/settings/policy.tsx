@@ -74,9 +74,9 @@ export function PolicyPanel(): ReactNode {
                 </Empty>
               }
               columns={[
-                { head: 'Rule', cell: ({ place }) => place },
-                { head: 'From', cell: ({ from }) => <Selectors written={from} /> },
-                { head: 'To', cell: ({ to }) => <Selectors written={to} /> },
+                { head: 'Rule', fit: 'named', cell: ({ place }) => place },
+                { head: 'From', fit: 'named', cell: ({ from }) => <Selectors written={from} /> },
+                { head: 'To', fit: 'named', cell: ({ to }) => <Selectors written={to} /> },
                 { head: 'Effect', cell: ({ effect }) => <Effect effect={effect} /> },
                 { head: 'Hint', fit: 'wide', cell: ({ hint }) => hint && <span className="muted">{hint}</span> },
               ]}

@@ -1,4 +1,4 @@
-import { type KeyboardEvent, type ReactNode, useRef } from 'react'
+import { type KeyboardEvent, type ReactNode, useRef, useState } from 'react'
 import type { Message } from '../../../src/core/message.js'
 import { toHex } from '../../../src/ledger/proof/formats.js'
 import { path, post, withQuery } from '../../lib/api.js'
@@ -19,6 +19,7 @@ function sendOnControlEnter(event: KeyboardEvent<HTMLTextAreaElement>): void {
 function Answer({ message, thread }: OpenedMessage): ReactNode {
   const { you } = useStatus()
   const last = useRef<{ content: string; body: object }>(undefined)
+  const [recipient, setRecipient] = useState<string>()
   const said = [message, ...thread].filter(({ kind }) => kind !== 'notice' && kind !== 'receipt')
   const ends = new Map(
     said.flatMap(({ agent, to, toHandle }) => [
@@ -38,6 +39,7 @@ function Answer({ message, thread }: OpenedMessage): ReactNode {
     }
     await post('v1/dm', last.current.body)
     last.current = undefined
+    setRecipient(to)
   }
 
   return (
@@ -47,7 +49,7 @@ function Answer({ message, thread }: OpenedMessage): ReactNode {
           <span>Message</span>
           <textarea name="text" rows={3} required onKeyDown={sendOnControlEnter} />
         </label>
-        <Choice label="To" name="to" options={[...ends]} />
+        <Choice key={recipient} defaultValue={recipient} label="To" name="to" options={[...ends]} />
       </Form>
     </Panel>
   )
