@@ -1,13 +1,13 @@
 import { readdirSync, readFileSync } from 'node:fs'
 import { gzipSync } from 'node:zlib'
 import { launchChromium, NO_CHROMIUM } from '../../test/console/chromium.js'
-import { UNLIMITED } from '../http.js'
+import { client, distinctText, UNLIMITED } from '../http.js'
 import { interleaved, milliseconds, onCleanup, startBox } from '../measure.js'
 
 const SESSIONS = 1000
 const MESSAGES = Number(process.env.CONSOLE_MESSAGES ?? 100_000)
 const ASSETS = new URL('../../dist/console/assets/', import.meta.url)
-const ROUNDS = 7
+const ROUNDS = 5
 
 async function inParallel(count, work) {
   let next = 0
@@ -27,12 +27,9 @@ async function fleetOf(sessions, messages) {
     const work = { repo: `git.example/acme/repo-${(n >> 1) % 20}`, branch: `work-${n}`, files }
     await box.call('/v1/messages', { kind: 'broadcast', work }, all[n].token)
   })
+  const post = client(box.url)
   const send = (n) =>
-    box.call(
-      '/v1/dm',
-      { to: all[(n + 1) % sessions].agent.id, text: `Message ${n}. ${'word '.repeat(36)}` },
-      all[n % sessions].token,
-    )
+    post('/v1/dm', all[n % sessions].token, { to: all[(n + 1) % sessions].agent.id, text: distinctText() })
   await inParallel(messages, send)
   return { ...box, send }
 }

@@ -165,3 +165,19 @@ test('the console works behind a proxy that adds a prefix', async () => {
   await textOf(page.locator('h1')).toBe(api.handle)
   expect((await page.context().cookies()).map(({ path }) => path)).toEqual(['/box/v1'])
 })
+
+test('a host added in the settings joins with the command shown, and leaves the switch to its hub', async () => {
+  const [hub, host] = [await testBox(), await testBox()]
+  const hosts = panel(await visit(`${hub.url}/console/settings`, hub.owner.token), 'Hosts')
+  await hosts.getByLabel('Host name').fill('north')
+  await press(hosts, 'Add host')
+  const [, ...args] = (await hosts.getByRole('status').locator('pre').innerText()).split(' ')
+  expect((await host.cli(args)).code).toBe(0)
+  await textOf(hosts.getByRole('row', { name: /^north/ })).toContain('live')
+
+  await hub.owner.post('/v1/blackout', { on: true })
+  const page = await visit(host.url, host.owner.token)
+  await textOf(page.locator('.banner')).toContain('Blackout')
+  await textOf(panel(page, 'Blackout')).toContain('The switch is on the hub')
+  expect(await panel(page, 'Blackout').getByRole('button').count()).toBe(0)
+})

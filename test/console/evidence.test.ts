@@ -1,0 +1,59 @@
+import { expect, test } from 'vitest'
+import { unwrap } from '../../src/core/refusal.js'
+import { bearer, connect } from '../../src/gateway/probe/connection.js'
+import { filing, recordOf, sdkAgent } from '../conduct/support.js'
+import { HEIGHT, startCalendar } from '../ledger/calendar.js'
+import { testBox } from '../support/box.js'
+import { bin } from '../support/cli.js'
+import { travel } from '../support/clock.js'
+import { panel, press, textOf, useBrowser } from './browser.js'
+
+const visit = useBrowser()
+
+test("a failing walk shows its assertion, and a closed month's hash is recomputed in the browser", async () => {
+  const box = await testBox({ config: { register: { enabled: true } } })
+  const agent = await sdkAgent({ plain: true })
+  unwrap(await box.as().post('/witness', filing(await recordOf(agent.url, {}, { name: '<b>tester</b>' }))))
+  const [{ endpoint }] = (await box.owner.get('/register')).endpoints
+  travel({ hours: 33 * 24 })
+  const { pipeline } = box.services
+  await pipeline.runAsBox(pipeline.table.find(({ name }) => name === 'register.close'))
+
+  const page = await visit(`${box.url}/history?endpoint=${encodeURIComponent(endpoint)}`)
+  await textOf(panel(page, 'Walks')).toMatch(/<b>tester<\/b>[\s\S]*fail\s+extension_echoed/)
+  const month = panel(page, 'Monthly records').locator('details').last()
+  await month.locator('summary').click()
+  await textOf(month).toContain('one witness only')
+  await press(month, 'Recompute hash')
+  await textOf(month.locator('.check')).toContain('Holds')
+})
+
+test('an anchor is shown as in a block only once the block has been checked', async () => {
+  const calendar = await startCalendar()
+  const box = await testBox({ config: { ledger: { anchor: { calendars: [calendar.url] } } } })
+  const page = await visit(`${box.url}/console/ledger`, box.owner.token)
+  const anchors = panel(page, 'Anchors')
+  await press(anchors, 'Anchor now')
+  expect(calendar.requests).toEqual([])
+  await press(anchors, 'Send its hash to the calendars')
+  await textOf(anchors).toContain('pending')
+  calendar.mined = true
+  unwrap(await box.owner.post('/v1/ledger/anchors', { stamp: false }))
+  await textOf(anchors).toContain(`claims block ${HEIGHT}, unchecked`)
+  unwrap(await box.owner.post('/v1/ledger/anchors', { stamp: false, header: calendar.header.toString('hex') }))
+  await page.reload()
+  await textOf(anchors).toContain(`in block ${HEIGHT}`)
+})
+
+test("a hosted session's process is shown, and an admin stops it", async () => {
+  const box = await testBox({
+    config: { agents: [{ name: 'c', command: [process.execPath, bin, 'probe', 'agent', 'c'] }] },
+  })
+  const signal = AbortSignal.timeout(50_000)
+  const send = await connect(`${box.url}/agents/c`, bearer(box.owner.token), signal)
+  await send('{"marker":"m"}', 'first', signal)
+  const page = await visit(`${box.url}/console/gateway`, box.owner.token)
+  await textOf(panel(page, 'Agents')).toContain('1 process')
+  await press(panel(page, 'Hosted sessions'), 'Stop')
+  await textOf(panel(page, 'Agents')).toContain('0 processes')
+})
