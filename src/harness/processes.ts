@@ -29,12 +29,15 @@ const WINDOWS_LIST =
   'Get-CimInstance Win32_Process | ForEach-Object { "$($_.ProcessId) $($_.ParentProcessId) R " + ' +
   '$(if ($_.CreationDate) { $_.CreationDate.ToFileTimeUtc() } else { 0 }) + " $($_.Name)" }'
 
+let bootId: string | undefined
+
 function fromProc(pid: number): ProcessInfo | undefined {
   const [, program = '', rest = ''] = /^\d+ \((.*)\) (.*)/s.exec(textOf(`/proc/${pid}/stat`) ?? '') ?? []
   const [state, parentPid, ...fields] = rest.split(' ')
   if (!parentPid || state === 'Z' || state === 'X') return undefined
   // The start time counts from boot, so it means nothing without the boot's id.
-  const started = `${textOf('/proc/sys/kernel/random/boot_id')?.slice(0, 8)}:${fields[17]}`
+  bootId ??= textOf('/proc/sys/kernel/random/boot_id')?.slice(0, 8)
+  const started = `${bootId}:${fields[17]}`
   return { pid, parentPid: Number(parentPid), started, program }
 }
 

@@ -1,5 +1,5 @@
 // Reads that give nothing in place of an error: in a working tree, any file may vanish at any time.
-import { lstatSync, readFileSync, realpathSync, type Stats } from 'node:fs'
+import { existsSync, lstatSync, readFileSync, realpathSync, type Stats } from 'node:fs'
 import { basename, dirname, join } from 'node:path'
 
 export function attempt<T>(read: () => T): T | undefined {
@@ -15,7 +15,8 @@ export function statOf(path: string): Stats | undefined {
 }
 
 export function textOf(path: string): string | undefined {
-  return attempt(() => readFileSync(path, 'utf8'))
+  // Absence is common, and an exception costs far more than asking.
+  return existsSync(path) ? attempt(() => readFileSync(path, 'utf8')) : undefined
 }
 
 /** Changes whenever the file is written, made or removed. */
