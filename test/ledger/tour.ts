@@ -6,6 +6,7 @@ import { expect, vi } from 'vitest'
 import { call } from '../../src/client/transport.js'
 import { DAY } from '../../src/core/limits.js'
 import { unwrap } from '../../src/core/refusal.js'
+import { addToBacklog } from '../../src/harness/backlog.js'
 import { variant } from '../conduct/register.js'
 import { filing, handMadeAgent, recordOf } from '../conduct/support.js'
 import { all, COMMAND, LATER, serve, userAt } from '../gateway/support.js'
@@ -79,10 +80,14 @@ async function harnesses(box) {
   vi.stubEnv('PATH', tools + delimiter + process.env.PATH)
   await postHook(box, 'codex', { session_id: 'asleep', cwd, hook_event_name: 'Stop' })
   const claude = harnessProcess(box, 'claude', cwd)
-  await claude.hook('idle', 'Stop')
+  for (const event of ['SessionStart', 'Stop']) await claude.hook('idle', event)
   for (const to of ['asleep', 'idle']) await post(box.owner, '/v1/dm', { to, text: 'wake up' })
   await claude.wait('idle')
   await claude.kill()
+
+  const early = { session_id: 'early', cwd, hook_event_name: 'SessionStart' }
+  addToBacklog(box.home, 'gemini', Buffer.from(JSON.stringify(early)), {})
+  await runChore(box, 'harness.backlog')
 
   unwrap(await local('/v1/mcp/join', { caller: {}, ownId: 'hookless', cwd, calling: true }))
   unwrap(await local('/v1/mcp/leave', { ownId: 'hookless' }))
