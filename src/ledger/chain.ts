@@ -32,7 +32,8 @@ export class Chain {
   private readonly lines: { log: number; n: number; line: string }[] = []
   private readonly epochs: EpochRow[] = []
   private readonly storedCursor: number
-  private readonly ts: string
+  /** Made at the first record, since most commits leave one of the logs alone. */
+  private ts: string | undefined
 
   constructor(
     private readonly transaction: Transaction,
@@ -42,7 +43,6 @@ export class Chain {
     private readonly epochRecords: number,
   ) {
     this.storedCursor = head.cursor
-    this.ts = new Date(now).toISOString()
   }
 
   /** Appends an event with the verdict that `policy` gives, so that every verdict replays. Gives the record's `n`. */
@@ -114,6 +114,7 @@ export class Chain {
   private append(members: { class: string } & Record<string, JsonObject[string]>): number {
     this.transaction.effects++
     const n = this.head.size
+    this.ts ??= new Date(this.now).toISOString()
     const { hash, line } = lineOf(Object.assign(members, { n, prev: this.head.hash, ts: this.ts }))
     this.lines.push({ log: this.head.log, n, line })
     this.head.size++

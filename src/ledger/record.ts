@@ -1,3 +1,4 @@
+import { BoundedMap } from '../core/bounded-map.js'
 import { sha256 } from '../core/digest.js'
 import type { Json, JsonObject } from '../core/json.js'
 import type { PolicyInput } from '../core/policy.js'
@@ -40,6 +41,18 @@ function textOf(text: string): string {
   return JSON.stringify(text)
 }
 
+/** An insertion sort: records are short and nearly in order, and `sort` costs more to start than this does to run. */
+function sortedKeys(object: JsonObject): string[] {
+  const keys = Object.keys(object)
+  for (let next = 1; next < keys.length; next++) {
+    const key = keys[next] as string
+    let at = next
+    for (; at > 0 && key < (keys[at - 1] as string); at--) keys[at] = keys[at - 1] as string
+    keys[at] = key
+  }
+  return keys
+}
+
 /** RFC 8785, for the values that every verifier reads alike: no fractions and no lone surrogates. */
 function canonical(value: Json): string {
   if (typeof value === 'string') return textOf(value)
@@ -50,21 +63,25 @@ function canonical(value: Json): string {
   if (Array.isArray(value)) return `[${value.map(canonical)}]`
   const object = value as JsonObject
   let members = ''
-  for (const key of Object.keys(object).sort()) members += memberOf(object, key)
+  for (const key of sortedKeys(object)) members += memberOf(object, key)
   return `{${members.slice(1)}}`
 }
+
+/** What goes before a member's value. The same few names recur in every record. */
+const labels = new BoundedMap<string, string>(1024)
 
 /** With a leading comma. */
 function memberOf(object: JsonObject, key: string): string {
   const value = object[key]
-  return value === undefined ? '' : `,${textOf(key)}:${canonical(value)}`
+  if (value === undefined) return ''
+  return (labels.get(key) ?? labels.set(key, `,${textOf(key)}:`)) + canonical(value)
 }
 
 /** A record's hash, and its line with the hash in place. The record is serialised once for both. */
 export function lineOf(record: JsonObject & { readonly class: string }): { hash: string; line: string } {
   let before = ''
   let after = ''
-  for (const key of Object.keys(record).sort()) {
+  for (const key of sortedKeys(record)) {
     if (key < 'hash') before += memberOf(record, key)
     else after += memberOf(record, key)
   }
