@@ -216,6 +216,7 @@ describe('the commands', () => {
     await chat(box, 25)
     const [whole, window] = [await exportFile(box), await exportFile(box, '--from', '15', '--to', '15')]
     const piped = await box.cli(['ledger', 'export'])
+    const pipedWindow = await box.cli(['ledger', 'export', '--from', '15'])
     const nowhere = await box.cli(['ledger', 'export', '--out', join(scratch(), 'no', 'a.jsonl')])
     await box.close()
     expect(nowhere).toMatchObject({ code: 1, stderr: expect.stringContaining('its folder does not exist') })
@@ -230,9 +231,15 @@ describe('the commands', () => {
       })
     }
     expect(await signalbox(['ledger', 'verify', window.file])).toMatchObject({
-      code: 1,
-      stdout: expect.stringContaining('window'),
+      code: 0,
+      stdout: expect.stringContaining("verifies. It is a window, without the log's first 10 records."),
     })
+    // Whoever removed the start of a log could have put the adapter there too.
+    expect(await signalbox(['ledger', 'verify', window.file, '--checkpoint', window.files.checkpoint])).toMatchObject({
+      code: 1,
+      stdout: expect.stringContaining('window and needs its --adapter'),
+    })
+    expect(pipedWindow.stderr).toContain('This is a window')
   })
 
   test('prove writes a small receipt that verifies offline, under the right key only', async () => {

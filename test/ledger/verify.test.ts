@@ -4,11 +4,12 @@ import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 import { Refused } from '../../src/core/refusal.js'
 import { ourAdapter } from '../../src/ledger/adapter.js'
+import { Signer } from '../../src/ledger/proof/signing.js'
 import { parseAdapter } from '../../src/ledger/verify/adapter.js'
 import { isPlainlyJcs, JCS, PYTHON, serialise } from '../../src/ledger/verify/serialise.js'
 import { verifyLog } from '../../src/ledger/verify/verify.js'
 import { publicData } from '../support/files.js'
-import { fileOf, held, noteOver, OPEN, policies, rewrite, SHUT, sample, treeRoot, verify } from './logs.js'
+import { fileOf, held, noteOver, OPEN, policies, rewrite, SHUT, sample, signer, treeRoot, verify } from './logs.js'
 
 const checksOf = (report) => report.faults.map(({ check }) => check)
 
@@ -83,6 +84,10 @@ describe('adapters', () => {
     },
   )
 
+  test("another producer's log is not simply called edited", async () => {
+    expect((await verify(['{"hash":"x"}'])).faults[0].message).toContain('needs another --adapter')
+  })
+
   test('a malformed one is refused by key', () => {
     const adapter = structuredClone(ourAdapter())
     adapter.loss.produced.start = 'one'
@@ -131,6 +136,7 @@ describe('a rewrite with every hash recomputed', () => {
     ['drops a digest', set(3, { policy_digest: 'v2' }), 3, 'VLC-L4-1', 3],
     ['misdates a change', set(7, { before: SHUT }), 3, 'VLC-L4-2', 7],
     ['repeats a sequence number', set(8, { seq: 5 }), 4, 'sequence', 8],
+    ['swaps two events', (records) => records.splice(1, 3, records[3], records[2], records[1]), 4, 'sequence', 3],
     ['moves the start of an epoch', set(5, { next_seq: 4 }), 4, 'sequence', 5],
     ['misstates an inner seal', set(4, { last_seq: 3 }), 4, 'sequence', 4],
     ['drops a later coverage', (records) => records.splice(5, 1), 4, 'layout', 5],
@@ -157,6 +163,25 @@ describe('a rewrite with every hash recomputed', () => {
 })
 
 describe('checkpoints', () => {
+  test("one of a box's other log does not pass under this log's name", async () => {
+    const other = new Signer('example.org/other', Buffer.alloc(32, 7))
+    const [body, line] = other.sign({ size: sample.length, root: treeRoot(sample) }).split('\n\n')
+    const signature = Buffer.from(line.split(' ')[2], 'base64')
+    signature.write(signer.verifierKey.split('+')[1], 'hex')
+    const relabelled = `${body}\n\n— ${signer.origin} ${signature.toString('base64')}\n`
+    expect((await verify(sample, { held: held(relabelled) })).faults).toMatchObject([
+      { message: expect.stringContaining('is of the log example.org/other') },
+    ])
+  })
+
+  test('an adapter that turns the layout check off cannot hide a window, nor what its checkpoint leaves out', async () => {
+    const subtrees = [treeRoot(sample.slice(0, 4)), treeRoot(sample.slice(4, 5))]
+    const adapter = ourAdapter({ first: 5, prev: JSON.parse(sample[5]).prev, nextSeq: 5, subtrees })
+    const options = { adapter: { ...adapter, coverage: null }, held: held(noteOver(sample.slice(0, 6))) }
+    const { doesNotEstablish } = await verify(sample.slice(5), options)
+    expect(doesNotEstablish.join()).toMatch(/5 records before this window.*from number 6 on/)
+  })
+
   test('an older one vouches for its records only', async () => {
     const report = await verify(sample, { held: held(noteOver(sample.slice(0, 7))) })
     expect(report.ok).toBe(true)
@@ -186,6 +211,7 @@ describe('bytes', () => {
     [Buffer.from(text.trimEnd()), ['other line ends']],
     [Buffer.from(`\ufeff${text}`), ['a byte-order mark']],
     [utf16, ['a byte-order mark', 'UTF-16', 'other line ends']],
+    [Buffer.from(text, 'utf16le'), ['UTF-16']],
     [Buffer.from(utf16).swap16(), ['a byte-order mark', 'UTF-16', 'other line ends']],
   ])('re-saved file %# verifies in chunks of any size, and says %j', async (bytes, resaved) => {
     for (const size of [1, 2, 7, 500, bytes.length]) {

@@ -2,6 +2,7 @@ import { copyFileSync, readFileSync, rmSync } from 'node:fs'
 import { join as joinPath } from 'node:path'
 import { expect, test } from 'vitest'
 import { unwrap } from '../../src/core/refusal.js'
+import { copyDatabase } from '../../src/store/copy.js'
 import { testBox } from '../support/box.js'
 import { scratch } from '../support/files.js'
 import { join } from '../support/fleet.js'
@@ -48,6 +49,33 @@ test.for(DIALECTS)('honest boxes follow each other with no alarm, on a %s hub', 
     await Promise.all([untilWitnessed(hub, host), untilWitnessed(host, hub)])
   }
   expect([await alarmsOf(hub), await alarmsOf(host)]).toEqual([[], []])
+})
+
+test('a host that leaves and joins again raises no alarm', async () => {
+  const { hub, host } = await pair()
+  await Promise.all([untilWitnessed(hub, host), untilWitnessed(host, hub)])
+  expect((await host.cli(['leave'])).code).toBe(0)
+  await Promise.all([chat(hub, 9), chat(host, 9)])
+  const { hostId } = await join(hub, host, 'south')
+  await untilWitnessed(host, hub)
+  await expect
+    .poll(async () => (await hub.owner.get('/v1/ledger/witnessed')).witnessed.map(({ peer }) => peer))
+    .toContain(`host:${hostId}`)
+  expect([await alarmsOf(hub), await alarmsOf(host)]).toEqual([[], []])
+})
+
+test('a hub that moves to PostgreSQL raises no alarm, and declares no loss', async (context) => {
+  const database = await databaseFor('postgres', context)
+  const { hub, host } = await pair()
+  await chat(hub, 20)
+  await Promise.all([untilWitnessed(hub, host), untilWitnessed(host, hub)])
+  await hub.close()
+  await copyDatabase(hub.home.database, database)
+  const moved = await testBox({ home: hub.home.dir, port: Number(new URL(hub.url).port), database })
+  await Promise.all([chat(moved, 9), chat(host, 9)])
+  await Promise.all([untilWitnessed(moved, host), untilWitnessed(host, moved)])
+  expect([await alarmsOf(moved), await alarmsOf(host)]).toEqual([[], []])
+  expect((await exportOf(moved)).report).toMatchObject({ ok: true, lost: 0 })
 })
 
 test.each([

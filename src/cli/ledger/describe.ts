@@ -32,15 +32,28 @@ function checkRows(report: Report): string[][] {
   ]
 }
 
+/** What a pass leaves out, said where nobody can miss it. */
+function reservations({ first, records, checkpoint }: Report): string[] {
+  const end = first + records
+  return [
+    ...(first > 0 ? [`It is a window, without the log's first ${counted(first, 'record')}.`] : []),
+    ...(checkpoint && checkpoint.size < end
+      ? [`The checkpoint does not cover its last ${counted(end - checkpoint.size, 'record')}.`]
+      : []),
+  ]
+}
+
 export function describeLog(file: string, report: Report): string[] {
   const { ok, faults, resaved, structuralLevel, attestedLevel, firstBadRecord } = report
   const where =
     firstBadRecord === undefined ? '' : ` The first bad record is ${firstBadRecord} (line ${firstBadRecord + 1}).`
   const saving = `The file was ${ok ? 'only ' : 'also '}re-saved, with ${new Intl.ListFormat('en').format(resaved)}.`
   return [
-    ok ? `${file} verifies.` : `${file} does not verify.${where}`,
+    ok ? [`${file} verifies.`, ...reservations(report)].join(' ') : `${file} does not verify.${where}`,
     ...faults.map(({ check, message }) => `  ${check}: ${message}`),
-    ...(resaved.length > 0 ? [`${saving} That changes no record, but other checkers may refuse it.`] : []),
+    ...(resaved.length > 0 && report.records > 0
+      ? [`${saving} That changes no record, but other checkers may refuse it.`]
+      : []),
     '',
     ...table([
       ['Structural', `L${structuralLevel}  ${ok ? nextStep(report, structuralLevel, 'structural') : ''}`],

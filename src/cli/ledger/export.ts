@@ -38,7 +38,11 @@ async function toStandardOutput(flags: Flags, manifest: Manifest): Promise<void>
   await pipeline(download(flags, manifest), process.stdout).catch((thrown) => {
     if (errorCode(thrown) !== 'EPIPE') throw thrown
   })
-  console.error(manifest.alarm ?? 'Pass --out FILE to get the adapter, the policies and the checkpoint too.')
+  const advice =
+    manifest.from > 0
+      ? 'This is a window, which verifies only with its adapter. Pass --out FILE to get that too.'
+      : 'Pass --out FILE to get the adapter, the policies and the checkpoint too.'
+  console.error(manifest.alarm ?? advice)
   if (manifest.alarm) process.exitCode = EXIT.refused
 }
 

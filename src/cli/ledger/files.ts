@@ -1,14 +1,7 @@
-import { existsSync, statSync } from 'node:fs'
+import { statSync } from 'node:fs'
 import { type FileHandle, open, rename, rm, writeFile } from 'node:fs/promises'
 import { isObject } from '../../core/json.js'
 import { causeOf, errorCode, Refused, refuse } from '../../core/refusal.js'
-import {
-  asWritten,
-  type Checkpoint,
-  parseCheckpoint,
-  parseVerifierKey,
-  type VerifierKey,
-} from '../../ledger/proof/formats.js'
 import { cannotRead, readText } from '../files.js'
 
 /** The files that travel with an export. */
@@ -33,14 +26,9 @@ export async function readJsonObject(path: string): Promise<Record<string, unkno
   }
 }
 
-/** Takes a verifier key, or the path of a file that holds one. */
-export async function readKey(keyOrPath: string): Promise<VerifierKey> {
-  const isPath = existsSync(keyOrPath) || !keyOrPath.includes('+')
-  return parseVerifierKey(isPath ? await readText(keyOrPath) : keyOrPath)
-}
-
-/** Streams a file that the user named, which may be a pipe. */
+/** Streams a file that the user named, which may be a pipe. `-` is standard input. */
 export async function* streamFile(path: string): AsyncGenerator<Buffer> {
+  if (path === '-') return yield* process.stdin
   let file: FileHandle | undefined
   try {
     file = await open(path)
@@ -71,8 +59,4 @@ export async function save(path: string, content: string | Uint8Array | AsyncIte
     const cause = errorCode(thrown) === 'ENOENT' ? 'its folder does not exist' : causeOf(thrown)
     refuse('unavailable', `Cannot write ${path}: ${cause}.`, 'Check the path.')
   }
-}
-
-export async function readCheckpoint(path: string): Promise<Checkpoint> {
-  return parseCheckpoint(asWritten(await readText(path)))
 }

@@ -7,7 +7,8 @@ import { integer } from '../options.js'
 import { print, wantsJson } from '../output.js'
 import { askLedger, type LogFlag, logOption } from './box.js'
 import { counted } from './describe.js'
-import { readCheckpoint, save, shellWord } from './files.js'
+import { save, shellWord } from './files.js'
+import { KEY_LABEL, readCheckpoint } from './saved.js'
 
 interface CheckpointFlags extends LogFlag {
   readonly out?: string
@@ -37,7 +38,7 @@ async function checkpoint(flags: CheckpointFlags, command: Command): Promise<voi
   if (flags.out !== undefined) await save(flags.out, signed.checkpoint)
   const remarks = [
     ...(kept ? [`The log extends ${flags.extends}, by ${counted(signed.size - kept.size, 'record')}.`] : []),
-    `Verifier key: ${signed.key}`,
+    KEY_LABEL + signed.key,
   ]
   if (flags.out !== undefined)
     return print(command, signed, [`Wrote ${flags.out}, over ${counted(signed.size, 'record')}.`, ...remarks])

@@ -1,12 +1,11 @@
 import type { Command } from 'commander'
 import { refuse } from '../../core/refusal.js'
 import { type Finding, type Reconciliation, RelayedTraffic, reconcile } from '../../ledger/reconcile.js'
-import { verifyLog } from '../../ledger/verify/verify.js'
 import { print, table } from '../output.js'
 import { limitLines } from './describe.js'
 import { time } from './export.js'
 import { shellWord, streamFile } from './files.js'
-import { optionsFor } from './verify.js'
+import { verifyExport } from './verify-export.js'
 
 interface Flags {
   readonly host: string
@@ -24,7 +23,7 @@ const DOES_NOT_ESTABLISH = [
 /** A witness with a gap in its own log would agree with a lie honestly, so both logs must reach L3. */
 async function trafficIn(file: string, hostId: string, adapter?: string): Promise<RelayedTraffic> {
   const traffic = new RelayedTraffic(hostId)
-  const report = await verifyLog(streamFile(file), { ...(await optionsFor(file, { adapter })), observe: traffic.see })
+  const report = await verifyExport(file, streamFile(file), { adapter }, traffic.see)
   if (report.ok && report.structuralLevel >= 3) return traffic
   const why = report.faults[0]?.message ?? 'It is below structural L3.'
   return refuse(

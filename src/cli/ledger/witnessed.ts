@@ -3,6 +3,7 @@ import { refuse } from '../../core/refusal.js'
 import { print, table } from '../output.js'
 import { askLedger } from './box.js'
 import { save } from './files.js'
+import { KEY_LABEL } from './saved.js'
 
 interface Witnessed {
   readonly peer: string
@@ -48,7 +49,7 @@ async function run(
   if (flags.forget) await askLedger({ method: 'DELETE', path: `${PATH}/${encodeURIComponent(one.peer)}` })
   print(command, one, [
     ...linesOf([one]),
-    ...(one.key ? [`Verifier key: ${one.key}`] : []),
+    ...(one.key ? [KEY_LABEL + one.key] : []),
     ...(flags.forget ? ['Forgotten. The next checkpoint that it shows is taken on trust.'] : []),
   ])
 }

@@ -64,11 +64,6 @@ function countFrom(decimal = ''): number | undefined {
   return /^(0|[1-9]\d*)$/.test(decimal) && Number.isSafeInteger(Number(decimal)) ? Number(decimal) : undefined
 }
 
-/** Undoes what an editor or a shell does to the line ends of a note. */
-export function asWritten(text: string): string {
-  return `${text.replaceAll('\r\n', '\n').trimEnd()}\n`
-}
-
 export function checkpointBody(origin: string, { size, root }: TreeHead): string {
   return `${origin}\n${size}\n${toBase64(fromHex(root))}\n`
 }

@@ -38,9 +38,18 @@ export class Signer {
 
 /** Signatures under other keys are passed over, so that witnesses can add theirs. */
 export function isSignedBy(checkpoint: Checkpoint, { name, keyId, publicKey }: VerifierKey): boolean {
-  if (keyId !== keyIdOf(name, publicKey)) return false
+  // A box's logs share one private key, and a signature does not cover its line's name: only the origin tells them apart.
+  if (checkpoint.origin !== name || keyId !== keyIdOf(name, publicKey)) return false
   const x = Buffer.from(publicKey).toString('base64url')
   const key = createPublicKey({ key: { kty: 'OKP', crv: 'Ed25519', x }, format: 'jwk' })
   const own = checkpoint.signatures.filter((signature) => signature.name === name && signature.keyId === keyId)
   return own.length > 0 && own.every(({ bytes }) => verify(null, Buffer.from(checkpoint.body), key, bytes))
+}
+
+/** Why a checkpoint is not one of the log that `key` is for. Nothing if it is. */
+export function signatureFault(checkpoint: Checkpoint, key: VerifierKey): string | undefined {
+  if (isSignedBy(checkpoint, key)) return undefined
+  return checkpoint.origin === key.name
+    ? `The checkpoint bears no valid signature by ${key.name}+${key.keyId}.`
+    : `The checkpoint is of the log ${checkpoint.origin}, and the key is for ${key.name}.`
 }

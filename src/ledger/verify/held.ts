@@ -1,7 +1,7 @@
 import type { Checkpoint, VerifierKey } from '../proof/formats.js'
 import { Frontier, leafHash } from '../proof/merkle.js'
 import { perfectSubtrees } from '../proof/paths.js'
-import { isSignedBy } from '../proof/signing.js'
+import { signatureFault } from '../proof/signing.js'
 import type { Adapter } from './adapter.js'
 import type { Check, Entry, Findings } from './findings.js'
 
@@ -41,15 +41,15 @@ export class HeldCheck implements Check {
     const { tree, first } = this
     const { checkpoint, key } = this.held
     const { size, root } = checkpoint
-    if (key && !isSignedBy(checkpoint, key))
-      return `The checkpoint bears no valid signature by ${key.name}+${key.keyId}.`
+    const unsigned = key && signatureFault(checkpoint, key)
+    if (unsigned) return unsigned
     if (!tree) return "The adapter's window does not have one hash for each subtree before it."
     if (size <= first) return `The checkpoint covers ${size} records, and none of them is in this file.`
     if (tree.size < size) {
       return `The checkpoint covers ${size} records, and the file ends after ${tree.size}: it was cut short, or is older.`
     }
     if (tree.root() !== root)
-      return `The first ${size} records do not give the checkpoint's root: the log was rewritten.`
+      return `The first ${size} records do not give the checkpoint's root: the log was rewritten, or is another log.`
     return undefined
   }
 }

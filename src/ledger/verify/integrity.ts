@@ -99,11 +99,11 @@ export class Integrity {
     if (marker?.self_bound === false && entry.class === marker.class) return undefined
     const claimed = this.readHash(entry.record)
     if (typeof claimed !== 'string' || this.hashOf(entry, claimed) !== claimed) {
-      return 'does not match its hash: it was edited'
+      return `does not match its hash: it was edited${entry.index === 0 ? ', or the log needs another --adapter' : ''}`
     }
     if (mechanism === 'sha256-chain-jcs-nested' && this.readLink(entry.record) !== this.head) {
       return entry.index === 0
-        ? 'is not the start of the log: records before it were removed, or this is a window and needs its own adapter'
+        ? 'is not the start of the log: records before it were removed, or this is a window and needs its --adapter'
         : 'does not follow the record before it: records were removed, added or moved'
     }
     this.head = claimed

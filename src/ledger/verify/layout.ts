@@ -21,6 +21,7 @@ export class LayoutCheck implements Check {
   first = 0
   private epoch: { readonly ordinals: Ordinals; readonly start: number } | undefined
   private nextSeq: number | undefined
+  private latestEvent = -1
   private policy: unknown
 
   constructor(private readonly findings: Findings) {}
@@ -65,6 +66,14 @@ export class LayoutCheck implements Check {
     else if (!isCount(seq)) this.findings.fail('sequence', 'has no sequence number', entry.index)
     else {
       ordinals.delivered(seq, entry.index)
+      if (seq < this.latestEvent) {
+        this.findings.fail(
+          'sequence',
+          `has sequence number ${seq}, and follows number ${this.latestEvent}`,
+          entry.index,
+        )
+      }
+      this.latestEvent = seq
       if (policy !== this.policy) this.fail('names a policy that was not in force', entry)
     }
   }

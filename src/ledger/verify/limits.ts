@@ -27,7 +27,7 @@ export function limitsOf(tally: Tally): string[] {
     unattached.length > 0 && `Anything about what the log does not observe: ${some(unattached)}.`,
     excluded.length > 0 && `Anything about what it leaves out by design: ${some(excluded)}.`,
     first > 0 && `Anything about the ${first} records before this window.`,
-    replayed === undefined && 'That the verdicts follow from the policies. None was replayed.',
+    replayed === undefined && 'That the verdicts follow from the policies. None was replayed: that needs --policies.',
     ...limitsOfCheckpoint(tally),
   ].filter((limit) => limit !== false)
 }

@@ -1,4 +1,5 @@
 import { isUtf8 } from 'node:buffer'
+import { encodingOf } from '../../core/saved-text.js'
 
 export type Bytes = AsyncIterable<Uint8Array> | Iterable<Uint8Array>
 
@@ -8,11 +9,8 @@ export type Line = string | { readonly unreadable: string }
 const LF = 0x0a
 const CR = 0x0d
 const MAX_LINE_BYTES = 4 << 20
-const MARKS = [
-  { bytes: Buffer.of(0xef, 0xbb, 0xbf), encoding: undefined },
-  { bytes: Buffer.of(0xff, 0xfe), encoding: 'utf-16le' },
-  { bytes: Buffer.of(0xfe, 0xff), encoding: 'utf-16be' },
-]
+const UTF8_MARK = Buffer.from('\ufeff')
+const UTF16_MARKS = [0xfffe, 0xfeff]
 
 /** Streams the lines of a log, undoing what an editor or a shell may have done on saving it, and noting that. */
 export class SavedLines {
@@ -60,11 +58,13 @@ export class SavedLines {
         const head: Buffer = Buffer.concat([start, chunk])
         start = head.length < 3 ? head : undefined
         if (start) continue
-        const mark = MARKS.find(({ bytes }) => bytes.equals(head.subarray(0, bytes.length)))
-        if (mark) this.resaved.add('a byte-order mark')
-        if (mark?.encoding) this.resaved.add('UTF-16')
-        decoder = mark?.encoding ? new TextDecoder(mark.encoding, { ignoreBOM: true }) : undefined
-        chunk = head.subarray(mark?.bytes.length)
+        const encoding = encodingOf(head)
+        const hasUtf8Mark = UTF8_MARK.equals(head.subarray(0, UTF8_MARK.length))
+        if (hasUtf8Mark || UTF16_MARKS.includes(head.readUInt16BE())) this.resaved.add('a byte-order mark')
+        // A decoder drops its own mark.
+        decoder = encoding === 'utf-8' ? undefined : new TextDecoder(encoding)
+        if (decoder) this.resaved.add('UTF-16')
+        chunk = hasUtf8Mark ? head.subarray(UTF8_MARK.length) : head
       }
       yield decoder ? Buffer.from(decoder.decode(chunk, { stream: true })) : chunk
     }

@@ -1,6 +1,7 @@
-import { parseCheckpoint, parseReceipt, type VerifierKey } from '../proof/formats.js'
+import { refuse } from '../../core/refusal.js'
+import { type Checkpoint, parseCheckpoint, parseReceipt, type VerifierKey } from '../proof/formats.js'
 import { leafHash, provesInclusion } from '../proof/merkle.js'
-import { isSignedBy } from '../proof/signing.js'
+import { signatureFault } from '../proof/signing.js'
 import { parseRecord } from './integrity.js'
 
 export interface ReceiptReport {
@@ -12,16 +13,28 @@ export interface ReceiptReport {
   readonly doesNotEstablish: readonly string[]
 }
 
-/** Checks that a receipt's record is in the tree of its checkpoint, and who signed that. It needs nothing else. */
-export function verifyReceipt(text: string, key?: VerifierKey): ReceiptReport {
+/**
+ * Checks that a receipt's record is in the tree of its checkpoint, and who signed that. It needs nothing else.
+ * With `kept`, that tree must be the one that the reader has kept.
+ */
+export function verifyReceipt(text: string, key?: VerifierKey, kept?: Checkpoint): ReceiptReport {
   const { line, index, proof, checkpoint: note } = parseReceipt(text)
   const checkpoint = parseCheckpoint(note)
-  const signed = key !== undefined && isSignedBy(checkpoint, key)
+  if (kept && kept.size !== checkpoint.size) {
+    refuse(
+      'incomplete_input',
+      `The receipt is for a log of ${checkpoint.size} records, and the checkpoint for one of ${kept.size}.`,
+      `A receipt holds its own checkpoint, so pass only --key. Or ask for one made with: --size ${kept.size}`,
+    )
+  }
+  const unsigned = key && signatureFault(checkpoint, key)
+  const signed = key !== undefined && !unsigned
   const faults = [
     !provesInclusion(proof, leafHash(line), index, checkpoint) &&
       `The proof does not lead from record ${index} to the checkpoint's root.`,
-    key !== undefined && !signed && `The checkpoint bears no valid signature by ${key.name}+${key.keyId}.`,
-  ].filter((fault) => fault !== false)
+    unsigned,
+    kept && kept.root !== checkpoint.root && "The receipt's checkpoint has another root than the one given.",
+  ].filter((fault) => typeof fault === 'string')
   return {
     ok: faults.length === 0,
     faults,

@@ -93,7 +93,8 @@ export async function verifyLog(source: Bytes, options: VerifyOptions): Promise<
   relayAttestations(adapter, findings)
 
   const tally: Tally = {
-    first: named.layout?.first ?? 0,
+    // An adapter that turns the layout check off must not hide that it skips records.
+    first: Math.max(named.layout?.first ?? 0, adapter.window?.first ?? 0),
     records: last ? last.index + 1 : 0,
     events,
     lost: named.loss?.lost ?? 0,

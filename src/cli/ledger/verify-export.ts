@@ -1,0 +1,54 @@
+// Verifies an export with the files beside it. A forger can write those too, so none may make a check easier.
+import { existsSync } from 'node:fs'
+import { refuse } from '../../core/refusal.js'
+import { ourAdapter } from '../../ledger/adapter.js'
+import { type Adapter, parseAdapter } from '../../ledger/verify/adapter.js'
+import type { Held } from '../../ledger/verify/held.js'
+import type { Bytes } from '../../ledger/verify/lines.js'
+import { type Report, type VerifyOptions, verifyLog } from '../../ledger/verify/verify.js'
+import { besideExport, readJsonObject, streamFile } from './files.js'
+import { readCheckpoint, readKey } from './saved.js'
+
+export interface ExportFlags {
+  readonly adapter?: string
+  readonly checkpoint?: string
+  readonly key?: string
+  readonly policies?: string
+}
+
+async function heldBy({ checkpoint, key: vkey }: ExportFlags, beside: string): Promise<Held | undefined> {
+  const key = vkey === undefined ? undefined : await readKey(vkey)
+  if (checkpoint === undefined && !key) return undefined
+  if (checkpoint === undefined && !existsSync(beside)) {
+    refuse('not_found', `A key verifies a checkpoint, and there is no ${beside}.`, 'Pass --checkpoint FILE too.')
+  }
+  return { checkpoint: await readCheckpoint(checkpoint ?? beside), key }
+}
+
+/** Our own adapter, begun where the one in a file says that its window does. Nothing else of that file is trusted. */
+async function windowAdapter(path: string): Promise<Adapter | undefined> {
+  const { window, integrity, loss } = parseAdapter(await readJsonObject(path))
+  if (!window || integrity.root.kind !== 'constant' || loss?.produced.kind !== 'max_ordinal') return undefined
+  return parseAdapter(ourAdapter({ ...window, prev: integrity.root.value, nextSeq: loss.produced.start }))
+}
+
+export async function verifyExport(
+  file: string,
+  bytes: Bytes,
+  flags: ExportFlags,
+  observe?: VerifyOptions['observe'],
+): Promise<Report> {
+  const beside = besideExport(file)
+  const policies = flags.policies ?? (existsSync(beside.policies) ? beside.policies : undefined)
+  const options = {
+    adapter: parseAdapter(flags.adapter === undefined ? ourAdapter() : await readJsonObject(flags.adapter)),
+    policies: policies === undefined ? undefined : await readJsonObject(policies),
+    held: await heldBy(flags, beside.checkpoint),
+    observe,
+  }
+  const report = await verifyLog(bytes, options)
+  // With no checkpoint, whoever can remove a log's start can also rewrite all of it, so a window concedes nothing.
+  const mayBeWindow = report.records === 0 && flags.adapter === undefined && !options.held && existsSync(beside.adapter)
+  const adapter = mayBeWindow && (await windowAdapter(beside.adapter))
+  return adapter ? verifyLog(streamFile(file), { ...options, adapter }) : report
+}
