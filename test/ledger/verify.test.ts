@@ -213,7 +213,7 @@ describe('bytes', () => {
     [utf16, ['a byte-order mark', 'UTF-16', 'other line ends']],
     [Buffer.from(text, 'utf16le'), ['UTF-16']],
     [Buffer.from(utf16).swap16(), ['a byte-order mark', 'UTF-16', 'other line ends']],
-  ])('re-saved file %# verifies in chunks of any size, and says %j', async (bytes, resaved) => {
+  ])('re-saved file %# verifies in chunks of any size, and says how it was saved', async (bytes, resaved) => {
     for (const size of [1, 2, 7, 500, bytes.length]) {
       const chunks = Array.from({ length: Math.ceil(bytes.length / size) }, (_, at) =>
         bytes.subarray(at * size, (at + 1) * size),
