@@ -100,3 +100,22 @@ test('the tester gives the answer that a real send gets', async () => {
     rule: 0,
   })
 })
+
+test('the tester and `policy check` mean the same party by every kind of name', async () => {
+  const rules = [{ from: 'host:*', to: 'fe-*', effect: 'deny' }]
+  const box = await testBox({ config: { policy: { rules } } })
+  const fe = await box.session('fe-dev')
+  const tested = (query) => box.owner.get('/v1/policy/test', { from: 'be-absent', to: fe.sessionId, ...query })
+  const checked = async (...flags) =>
+    (await box.cli(['policy', 'check', 'be-absent', fe.sessionId, '--json', ...flags])).json()
+  const { verdict, from, to } = await tested()
+  expect([verdict, to.name]).toEqual(['deny', 'fe-dev'])
+  expect(await checked()).toMatchObject({ verdict, from, to, source: 'the running box' })
+  expect(await checked('--from-user', 'ada', '--to-host', 'north', '--explicit')).toMatchObject({
+    from: { user: 'ada' },
+    to: { host: 'north' },
+  })
+  expect(await tested({ to: 'other', explicit: true })).toMatchObject({ verdict: 'deny' })
+  expect(await tested({ to: 'other' })).toMatchObject({ verdict: 'allow' })
+  expect((await tested({ from: 'team:front' })).message).toContain('one of its members')
+})

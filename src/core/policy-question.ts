@@ -1,0 +1,73 @@
+// "May A reach B?", asked by name. The console's tester and `policy check` both get their answer here.
+import type { PolicyDocument } from './config/policy.js'
+import type { Party, Policy, PolicyVerdict } from './policy.js'
+import type { Refusal } from './refusal.js'
+import { denial, teamDenial } from './route.js'
+import { parseSelector } from './selector.js'
+
+export type PolicyQuestion = {
+  readonly from: string
+  readonly to: string
+  readonly fromUser?: string
+  readonly fromHost?: string
+  readonly toUser?: string
+  readonly toHost?: string
+  readonly explicit?: boolean
+}
+
+export interface PolicyAnswer extends Pick<PolicyVerdict, 'verdict' | 'rule'> {
+  readonly from: Party
+  readonly to: Party
+  /** The rule that decided, as it is written. */
+  readonly matched?: PolicyDocument['policy']['rules'][number]
+  readonly refusal?: Refusal
+  /** Set where the recipient's name is a team's, so that no rule was asked. */
+  readonly team?: string
+  readonly teams: { readonly from: readonly string[]; readonly to: readonly string[] }
+  readonly digest: string
+}
+
+/** What a running box knows, and a file does not. */
+interface Surroundings {
+  readonly live: readonly { readonly addresses: readonly string[]; readonly party: Party }[]
+  /** The box's name, which is the host of any party that is not known to be elsewhere. */
+  readonly host?: string
+}
+
+export const TEAM_AS_SENDER = 'a team sends nothing, so name one of its members'
+
+export function canBeSender(address: string): boolean {
+  return parseSelector(address).prefix !== 'team'
+}
+
+/** A live party, with its user and host, or else whoever would have that name. */
+function partyNamed(address: string, { live, host }: Surroundings): Party {
+  const found =
+    live.find(({ addresses }) => addresses.includes(address)) ??
+    live.find(({ party }) => party.type === 'session' && party.name === address)
+  if (found) return found.party
+  const { prefix, pattern: name } = parseSelector(address)
+  if (prefix === 'user' || prefix === 'person') return { type: 'person', name, user: name, host }
+  if (prefix === 'agent') return { type: 'agent', name, host }
+  return { type: 'session', name: address, host: prefix === 'host' ? name : host }
+}
+
+export function askPolicy(policy: Policy, question: PolicyQuestion, around: Surroundings = { live: [] }): PolicyAnswer {
+  function end(address: string, user?: string, host?: string): Party {
+    const party = partyNamed(address, around)
+    return { ...party, user: user ?? party.user, host: host ?? party.host }
+  }
+  const { digest, document } = policy
+  const teamsOf = (party: Party): string[] => Object.keys(document.teams).filter((team) => policy.inTeam(team, party))
+  const from = end(question.from, question.fromUser, question.fromHost)
+  const to = end(question.to, question.toUser, question.toHost)
+  const asked = { from, to, teams: { from: teamsOf(from), to: teamsOf(to) }, digest }
+  const known = around.live.map(({ party }) => party)
+
+  const team = question.to.replace(/^team:/, '')
+  if (policy.team(team)) return { ...asked, verdict: 'deny', team, refusal: teamDenial(policy, from, team, known) }
+  const input = { from, to, explicit: question.explicit }
+  const { verdict, rule } = policy.evaluate(input)
+  const matched = rule === undefined ? undefined : document.policy.rules[rule]
+  return { ...asked, verdict, rule, matched, refusal: verdict === 'deny' ? denial(policy, input, known) : undefined }
+}
