@@ -1,6 +1,8 @@
+import { writeFileSync } from 'node:fs'
 import { expect, test } from 'vitest'
 import { unwrap } from '../../src/core/refusal.js'
 import { bearer, connect } from '../../src/gateway/probe/connection.js'
+import { judgeOffer } from '../../src/guard/ledger/alarms.js'
 import { filing, recordOf, sdkAgent } from '../conduct/support.js'
 import { HEIGHT, startCalendar } from '../ledger/calendar.js'
 import { testBox } from '../support/box.js'
@@ -56,4 +58,31 @@ test("a hosted session's process is shown, and an admin stops it", async () => {
   await textOf(panel(page, 'Agents')).toContain('1 process')
   await press(panel(page, 'Hosted sessions'), 'Stop')
   await textOf(panel(page, 'Agents')).toContain('0 processes')
+})
+
+test('a ledger alarm leads from the cockpit to the ledger, where only an admin forgets it', async () => {
+  const box = await testBox()
+  await box.services.pipeline.runAsBox(judgeOffer, { peer: 'h1', name: 'north', offer: { tampered: true } })
+  const follow = async (token) => {
+    const page = await visit(box.url, token)
+    await textOf(panel(page, 'Needs a person')).toMatch(/Ledger alarm\s+The ledger of north was changed/)
+    await page.getByRole('link', { name: 'Open ledger' }).click()
+    const witnessed = panel(page, "Other boxes' checkpoints")
+    await textOf(witnessed).toMatch(/north[\s\S]*alarm[\s\S]*by its own account/)
+    return witnessed
+  }
+  const viewed = await follow((await box.user('vera', 'viewer')).token)
+  expect(await viewed.getByRole('button').count()).toBe(0)
+  const witnessed = await follow(box.owner.token)
+  for (const button of ['Forget', 'Forget, and trust its next']) await press(witnessed, button)
+  await witnessed.waitFor({ state: 'detached' })
+  expect((await box.owner.get('/v1/status')).alarms).toEqual([])
+})
+
+test("an alarm about the file's `ledger` key is no ledger alarm", async () => {
+  const box = await testBox()
+  writeFileSync(box.home.config, 'ledger: { epochMinutes: often }')
+  const matters = panel(await visit(box.url, box.owner.token), 'Needs a person')
+  await textOf(matters).toContain('ledger.epochMinutes')
+  expect(await matters.getByRole('link').count()).toBe(0)
 })

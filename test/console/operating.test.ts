@@ -181,3 +181,17 @@ test('a host added in the settings joins with the command shown, and leaves the 
   await textOf(panel(page, 'Blackout')).toContain('The switch is on the hub')
   expect(await panel(page, 'Blackout').getByRole('button').count()).toBe(0)
 })
+
+test("the colours follow the system's until the button is pressed, and that choice is remembered", async () => {
+  const page = await visit((await testBox()).url, undefined, { colorScheme: 'dark' })
+  const isLight = () => page.evaluate('getComputedStyle(document.body).backgroundColor.match(/\\d+/)[0] > 127')
+  await settled(page)
+  expect(await isLight()).toBe(false)
+  await press(page, 'Switch between light and dark')
+  await expect.poll(isLight).toBe(true)
+  await page.reload()
+  await settled(page)
+  expect(await isLight()).toBe(true)
+  await press(page, 'Switch between light and dark')
+  await expect.poll(isLight).toBe(false)
+})

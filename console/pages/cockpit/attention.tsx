@@ -27,8 +27,9 @@ interface Matter {
 }
 
 function alarm(text: string): Matter {
-  const link = /\bledger\b/.test(text) && <Link to="ledger">Open ledger</Link>
-  return { key: text, aspect: 'danger', title: 'Alarm', detail: text, link }
+  const matter = { key: text, aspect: 'danger', title: 'Alarm', detail: text } as const
+  if (!text.startsWith('The ledger ')) return matter
+  return { ...matter, title: 'Ledger alarm', link: <Link to="ledger">Open ledger</Link> }
 }
 
 /** All of the text is shown, since whoever releases it vouches for all of it. */
