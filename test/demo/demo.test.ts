@@ -1,8 +1,10 @@
+import { execFile } from 'node:child_process'
 import { once } from 'node:events'
 import { existsSync, readdirSync } from 'node:fs'
 import { join } from 'node:path'
+import { promisify } from 'node:util'
 import { expect, onTestFinished, test } from 'vitest'
-import { signalbox } from '../support/cli.js'
+import { bin, signalbox } from '../support/cli.js'
 import { scratch } from '../support/files.js'
 import { spawnDemo, stayingDemo } from './run.js'
 
@@ -42,6 +44,13 @@ test('an interruption in the middle of the play leaves nothing behind', async ()
   await once(demo.lines, 'line')
   expect(await demo.stop('SIGTERM')).toEqual([1, null])
   expect(readdirSync(demo.tmp)).toEqual([])
+})
+
+test('a reader that leaves early ends the demo, which still clears up', async () => {
+  const TMPDIR = scratch()
+  const env = { ...process.env, TMPDIR }
+  const { stderr } = await promisify(execFile)('sh', ['-c', '"$0" "$1" demo | head -1', process.execPath, bin], { env })
+  expect([stderr, readdirSync(TMPDIR)]).toEqual(['', []])
 })
 
 test('without git the demo says so, and still clears up', async () => {

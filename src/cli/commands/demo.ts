@@ -58,6 +58,8 @@ async function demo(flags: Flags, command: Command): Promise<void> {
   // A signal only asks the play to stop, so that nothing starts after the clearing up.
   const stop = new AbortController()
   for (const signal of SIGNALS) process.on(signal, () => stop.abort())
+  // So does a reader that leaves early, as `head` does.
+  process.stdout.on('error', () => stop.abort())
   const stage = await Stage.create()
   try {
     await perform(stage, flags, command, stop.signal)
