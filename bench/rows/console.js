@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs'
 import { gzipSync } from 'node:zlib'
-import { newId } from '../../dist/core/ids.js'
 import { launchChromium, NO_CHROMIUM } from '../../test/console/chromium.js'
+import { addHosts, BATCH, postBatch } from '../batches.js'
 import { client, distinctText, UNLIMITED } from '../http.js'
 import { interleaved, milliseconds, onCleanup, startBox } from '../measure.js'
 
@@ -9,7 +9,6 @@ const SESSIONS = Number(process.env.CONSOLE_SESSIONS ?? 1000)
 const MESSAGES = Number(process.env.CONSOLE_MESSAGES ?? 100_000)
 const ASSETS = new URL('../../dist/console/assets/', import.meta.url)
 const ROUNDS = 5
-const BATCH = 50
 
 async function inParallel(count, work, workers = 64) {
   let next = 0
@@ -17,32 +16,6 @@ async function inParallel(count, work, workers = 64) {
     while (next < count) await work(next++)
   }
   await Promise.all(Array.from({ length: workers }, worker))
-}
-
-/** Traffic from one host to another, in batches, which is the quickest way to fill a box. */
-async function fill(box, post, count) {
-  const [north, south] = [
-    await box.call('/v1/hosts', { name: 'north' }),
-    await box.call('/v1/hosts', { name: 'south' }),
-  ]
-  const { hostId, token } = north
-  const agent = { id: `${hostId}:s1`, handle: 'dev-north', hostId, sessionId: 's1', profile: 'dev' }
-  const to = `${south.hostId}:s1`
-  const message = () => ({
-    messageId: newId(),
-    kind: 'message',
-    ts: Date.now(),
-    agent,
-    to,
-    parts: [{ text: distinctText() }],
-  })
-  async function postBatch() {
-    const { accepted } = await post(`/v1/hosts/${hostId}/messages`, token, {
-      messages: Array.from({ length: BATCH }, message),
-    })
-    if (accepted !== BATCH) throw new Error('the box refused messages')
-  }
-  await inParallel(count / BATCH, postBatch, 8)
 }
 
 /** Sessions in 20 repositories. Each has three files of its own, and shares one with another. */
@@ -58,7 +31,8 @@ async function fleetOf(sessions, messages) {
   const post = client(box.url)
   const send = (n) =>
     post('/v1/dm', all[n % sessions].token, { to: all[(n + 1) % sessions].agent.id, text: distinctText() })
-  await fill(box, post, messages)
+  const hosts = await addHosts(box, 2)
+  await inParallel(messages / BATCH, () => postBatch(post, ...hosts), 8)
   return { ...box, send }
 }
 
