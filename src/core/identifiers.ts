@@ -21,7 +21,8 @@ export const nameSchema = word(LIMITS.nameLength)
 /** It holds no colon, so that `<hostId>:<sessionId>` splits one way only. */
 export const sessionIdSchema = word(LIMITS.idLength)
 
-export const idSchema = label(LIMITS.idLength).regex(/^\S*$/, 'may hold no spaces')
+/** An id is also a segment of a URL's path, where `.` and `..` vanish. */
+export const idSchema = label(LIMITS.idLength).regex(/^(?!\.\.?$)\S*$/, 'may hold no spaces, nor be . or ..')
 export const addressSchema = label(LIMITS.refLength)
 
 /** Capped in bytes too, since a path is part of a key, and PostgreSQL limits those. */

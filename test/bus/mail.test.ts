@@ -194,6 +194,7 @@ test.for([
   ['nine parts', { parts: Array(9).fill({ text: 'x' }) }, 'too_large', '8'],
   ['51 files', { work: { files: Array(51).fill('a.ts') } }, 'too_large', '50'],
   ['a path of too many bytes', { work: { files: ['語'.repeat(400)] } }, 'incomplete_input', '1024 bytes'],
+  ['an id that no URL can name', { messageId: '..' }, 'incomplete_input', 'messageId'],
   ['a long id', { messageId: 'x'.repeat(129) }, 'incomplete_input', '128'],
   ['half a surrogate pair', { parts: [{ text: '\ud83d' }] }, 'incomplete_input', 'surrogate'],
   ['a decision on a plain message', { decision: 'adjust' }, 'incomplete_input', 'Only an ack'],
