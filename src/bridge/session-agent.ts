@@ -2,6 +2,7 @@ import { HERE, SELF } from '../bus/address.js'
 import { lookUp } from '../bus/directory.js'
 import { findMember, type Member, partyOf } from '../bus/members.js'
 import { sessionKey } from '../bus/sessions.js'
+import { addressSchema } from '../core/identifiers.js'
 import { LIMITS, MINUTE } from '../core/limits.js'
 import { unwrap } from '../core/refusal.js'
 import { VERSION } from '../core/version.js'
@@ -27,6 +28,7 @@ export function sessionDirectory(services: Services): Directory {
   const { store } = services
   return {
     async find(name) {
+      if (addressSchema.safeParse(name).data !== name) return undefined
       const member = name.startsWith(OWN_SESSION)
         ? await findMember(store, sessionKey(name.slice(OWN_SESSION.length)))
         : await lookUp(store, name)
@@ -85,7 +87,10 @@ class SessionAgent implements Upstream {
   }
 
   async *subscribe(params: TaskParams, call: UpstreamCall): Events {
-    yield* this.events(await this.get(params, call), call)
+    const task = await this.get(params, call)
+    if (isTerminal(task.status.state))
+      fail('UNSUPPORTED_OPERATION', 'This task has ended, so there is nothing to subscribe to.')
+    yield* this.events(task, call)
   }
 
   private ask({ message }: SendParams, call: UpstreamCall): Promise<Task> {

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import { AgentCard, type Message, type Part, SendMessageRequest, type StreamResponse, type Task } from '@a2a-js/sdk'
 import { Client, JsonRpcTransportFactory, type RequestOptions } from '@a2a-js/sdk/client'
+import { isObject } from '../core/json.js'
 import { CALL_HEADER, SESSION_HEADER, SUBJECT_HEADER } from './headers.js'
 import { type ContextMode, downstreamContext, headerOf, type Incoming } from './hop.js'
 
@@ -20,8 +21,10 @@ export interface CallOptions {
   readonly signal?: AbortSignal
 }
 
-/** Text, parts, or a message whose other fields are kept. The mode alone decides its context. */
+/** Text, the SDK's parts, or a message whose other fields are kept. The mode alone decides its context. */
 export type Outgoing = string | Part[] | Partial<Omit<Message, 'contextId'>>
+
+const NO_TASKS = { taskId: '', referenceTaskIds: [] }
 
 /**
  * Calls another agent through the gateway, for the user of the call being served, and waits for its answer.
@@ -75,6 +78,12 @@ function requestFor(outgoing: Outgoing, { from, mode = 'fresh', contextId }: Cal
   const parts = typeof outgoing === 'string' ? [{ text: outgoing }] : []
   const request = SendMessageRequest.fromJSON({ message: { messageId: randomUUID(), role: 'ROLE_USER', parts } })
   const given = typeof outgoing === 'string' ? {} : Array.isArray(outgoing) ? { parts: outgoing } : outgoing
-  Object.assign(request.message as Message, given, { contextId: downstreamContext(from, mode, contextId) ?? '' })
+  const ids = { contextId: downstreamContext(from, mode, contextId) ?? '', ...(isBeingServed(given, from) && NO_TASKS) }
+  Object.assign(request.message as Message, given, ids)
   return request
+}
+
+/** The incoming message, passed on, names tasks of this agent. The other agent would refuse them as unknown. */
+function isBeingServed({ messageId }: Partial<Message>, from: Incoming): boolean {
+  return 'userMessage' in from && isObject(from.userMessage) && messageId === from.userMessage.messageId
 }

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest'
 import { findMember } from '../../src/bus/members.js'
 import { endSession, sessionKey } from '../../src/bus/sessions.js'
 import { DAY } from '../../src/core/limits.js'
-import { all, callerAt, LATER, sdkAgent, serve, userAt } from '../gateway/support.js'
+import { all, callerAt, eventsOf, LATER, sdkAgent, serve, userAt } from '../gateway/support.js'
 import { testBox } from '../support/box.js'
 import { DIALECTS, databaseFor } from '../support/postgres.js'
 import { mailFor, officialSender, REACH_SESSIONS, reply, textOf } from './support.js'
@@ -151,4 +151,54 @@ test("a registered agent can ask a session, and the session's answer does not ca
   await mailFor(session)
   const sends = agent.calls.filter(({ body }) => body.method === 'SendMessage')
   expect(sends.map(({ body }) => textOf(body.params.message))).toEqual(['A call of its own'])
+})
+
+test('subscribers each get the task and then its answer, and none is taken once it is answered', async () => {
+  const { box, session, alice } = await setUp()
+  const subscribe = async ({ id }) => eventsOf(await alice.post('SubscribeToTask', { id }))
+  const [followed, missed] = [await alice.send('one', {}, LATER), await alice.send('two', {}, LATER)]
+  const asked = await mailFor(session, 2)
+  const [leaving, staying] = [await subscribe(followed), await subscribe(followed)]
+  expect((await leaving.next()).value.task).toMatchObject({ id: followed.id, contextId: followed.contextId })
+  await leaving.return()
+  const bob = await userAt(box, 'bob', session.handle)
+  expect((await bob.rpc('SubscribeToTask', { id: followed.id })).error.code).toBe(-32001)
+
+  for (const each of asked) await reply(session, each, `Got ${textOf(each)}.`)
+  expect(await all(staying)).toMatchObject([
+    { task: { status: { state: 'TASK_STATE_WORKING' } } },
+    { artifactUpdate: { contextId: followed.contextId, artifact: { parts: [{ text: 'Got one.' }] } } },
+    { statusUpdate: { status: { state: 'TASK_STATE_COMPLETED' } } },
+  ])
+  const late = await alice.post('SubscribeToTask', { id: missed.id })
+  expect(await late.text()).toContain('-32004')
+})
+
+test('the same words in two contexts are two tasks', async () => {
+  const { session, alice } = await setUp()
+  const [first, second] = [await alice.send('Ready?', {}, LATER), await alice.send('Ready?', {}, LATER)]
+  expect((await mailFor(session, 2)).map(({ messageId }) => messageId)).toEqual([first.id, second.id])
+})
+
+test('a plain message that refers to the question is its answer', async () => {
+  const { session, alice, stateOf } = await setUp()
+  const task = await alice.send('Ready?', {}, LATER)
+  await mailFor(session)
+  const answer = { kind: 'message', to: 'user:alice', referenceMessageId: task.id, parts: [{ text: 'Yes.' }] }
+  expect((await session.post('/v1/messages', answer)).ok).toBe(true)
+  expect(await stateOf(task)).toBe('COMPLETED')
+})
+
+test.for(DIALECTS)('on %s, a name that can be no address is no agent', async (dialect, context) => {
+  const { alice } = await setUp({}, { database: await databaseFor(dialect, context) })
+  for (const name of ['a%00b', 'session:%00', 'h:%00']) expect((await alice.at(name).card()).status).toBe(404)
+})
+
+test("a task's webhook can be deleted after its session has ended", async () => {
+  const { box, session, alice } = await setUp({ outbound: { allow: ['127.0.0.1'] } })
+  const { id: taskId } = await alice.send('hello', {}, LATER)
+  const { id } = await alice.result('CreateTaskPushNotificationConfig', { taskId, url: (await serve(() => ({}))).url })
+  await box.commit(async (commit) => endSession(commit, await findMember(commit, sessionKey(session.sessionId))))
+  await alice.result('DeleteTaskPushNotificationConfig', { taskId, id })
+  expect((await alice.result('ListTaskPushNotificationConfigs', { taskId })).configs).toEqual([])
 })

@@ -1,4 +1,5 @@
-import { Part } from '@a2a-js/sdk'
+import { Message, Part, SendMessageRequest } from '@a2a-js/sdk'
+import { RequestContext, ServerCallContext } from '@a2a-js/sdk/server'
 import { expect, test } from 'vitest'
 import { callAgent, callerOf } from '../../src/gateway/agent.js'
 import { listen } from '../../src/gateway/probe/listen.js'
@@ -40,6 +41,17 @@ test.each([
   const { message } = await sent({ contextId: 'stale', parts: [Part.fromJSON({ data: { a: 1 } })] }, options)
   expect(message.contextId).toBe(contextId)
   expect(message.parts).toEqual([{ data: { a: 1 } }])
+})
+
+test("the incoming message is passed on without this agent's tasks, and any other keeps those it names", async () => {
+  const tasks = { taskId: 'own', referenceTaskIds: ['earlier'] }
+  const message = { messageId: 'm', role: 'ROLE_USER', parts: [{ text: 'hello' }] }
+  const context = new ServerCallContext({ state: new Map([['headers', headers]]) })
+  const request = SendMessageRequest.fromJSON({ message: { ...message, ...tasks } })
+  const from = new RequestContext(request, 'own', 'incoming', context)
+  expect((await sent(from.userMessage, { from })).message).toEqual(message)
+  const other = Message.fromJSON({ ...message, ...tasks, messageId: 'other' })
+  expect((await sent(other, { from })).message).toMatchObject(tasks)
 })
 
 test.each([

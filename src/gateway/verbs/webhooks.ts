@@ -9,7 +9,8 @@ import type { Handler, Invocation, Parts } from './invocation.js'
 
 async function precheck(invocation: Invocation<{ taskId: string }>, call: Call): Promise<void> {
   await authorizeEarly(invocation, call)
-  await requirePush(invocation.agent)
+  // Webhooks are the gateway's own records, so they can be read and deleted while their agent is away.
+  await invocation.agent.upstream.card().then(requirePush, () => {})
   await ownedTask(call.store, invocation.agent.name, invocation.identity.user, invocation.params.taskId)
 }
 

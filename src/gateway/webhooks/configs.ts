@@ -3,6 +3,7 @@ import { checkUrl, OutboundError } from '../../guard/outbound.js'
 import type { Call } from '../../guard/verb.js'
 import type { Commit } from '../../ledger/commit.js'
 import type { Sql } from '../../store/sql.js'
+import type { Card } from '../a2a/card.js'
 import { fail } from '../a2a/errors.js'
 import type { Webhook } from '../a2a/model.js'
 import type { Version } from '../a2a/operations.js'
@@ -16,8 +17,8 @@ export interface Registration {
   readonly version: Version
 }
 
-export async function requirePush({ upstream }: ServedAgent): Promise<void> {
-  if ((await upstream.card()).capabilities.pushNotifications) return
+export function requirePush({ capabilities }: Card): void {
+  if (capabilities.pushNotifications) return
   fail('PUSH_NOTIFICATION_NOT_SUPPORTED', 'This agent sends no push notifications.')
 }
 
@@ -25,7 +26,7 @@ export async function requirePush({ upstream }: ServedAgent): Promise<void> {
 export async function vetWebhook(agent: ServedAgent, url: string, { caller, config }: Call): Promise<void> {
   if (caller.role === 'anonymous')
     refuse('unauthenticated', 'An anonymous call can have no webhook.', 'Sign in, or stream.')
-  await requirePush(agent)
+  requirePush(await agent.upstream.card())
   try {
     await checkUrl(url, { allow: config.outbound.allow })
   } catch (thrown) {
