@@ -46,7 +46,7 @@ export function identityOf(caller: Caller): Identity {
 }
 
 export class Identities {
-  /** Calls whose streams are open on this replica, so that their tasks are known to run. */
+  /** Calls whose streams on this replica show that their tasks run. */
   readonly streaming = new Set<string>()
   private issuers: { basis: string; loaded: Promise<Issuers> } | undefined
 

@@ -3,6 +3,7 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { createServer } from 'node:https'
 import { join } from 'node:path'
 import { expect, test, vi } from 'vitest'
+import { Secrets } from '../../src/gateway/upstream/secrets.js'
 import { spawnBox } from '../support/box.js'
 import { scratch } from '../support/files.js'
 import { gatewayWith, plainCard, rpcResult, scripted, serve, taskFor, userAt } from './support.js'
@@ -76,6 +77,14 @@ test('a client-credentials token is fetched once for an agent, never shared with
   })
   await alice.send('x')
   expect(sent()).toBe('Bearer token-3')
+})
+
+test("only the latest tokens are remembered, and an agent's own secrets always", () => {
+  vi.stubEnv('AGENT_KEY', 'lasting-key')
+  const secrets = new Secrets('.')
+  secrets.read({ env: 'AGENT_KEY' })
+  for (let number = 100; number < 200; number++) secrets.remember(`token-${number}`)
+  expect(secrets.hide('lasting-key token-100 token-198 token-199')).toBe('[secret] token-100 [secret] [secret]')
 })
 
 test('a client certificate is presented, and the agent’s own is checked', async (context) => {

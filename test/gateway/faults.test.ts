@@ -93,6 +93,13 @@ const BABBLE = {
   }),
 }
 
+test("a request that is too long for the agent is the caller's fault, and no outage", async () => {
+  const agent = await scripted((_, response) => void response.writeHead(413).end('<pre>at /srv/agent.js</pre>'))
+  const { alice } = await gatewayWith({ url: agent.url })
+  expect((await alice.try('x')).error).toMatchObject({ code: -32600, message: expect.stringContaining('too long') })
+  expect((await alice.rest('POST', '/message:send', { message: message('x') })).status).toBe(400)
+})
+
 test('a dead, slow or babbling agent gives a clear error that hides addresses, is called once, and harms no other', async () => {
   const upstream = await scripted((request, response) =>
     BABBLE[request.body.params.message.parts[0].text](request, response),

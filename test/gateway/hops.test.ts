@@ -1,6 +1,18 @@
 import { expect, test } from 'vitest'
 import { testBox } from '../support/box.js'
-import { COMMAND, callerAt, LATER, sdkAgent, seenIn, userAt } from './support.js'
+import {
+  COMMAND,
+  callerAt,
+  frame,
+  gatewayWith,
+  LATER,
+  rpcResult,
+  scripted,
+  sdkAgent,
+  seenIn,
+  taskFor,
+  userAt,
+} from './support.js'
 
 /** Agents a, b and c. The tests make an agent's calls for it, while it holds a task open. */
 async function trio(config = {}) {
@@ -49,7 +61,7 @@ test('agents that pass on the context they were given share one hosted session d
 })
 
 test('the header is of no use to anyone else, altered, or with a user named beside it', async () => {
-  const { box, alice, bob, holding, tokens } = await trio({ gateway: { delegates: ['a'] }, breaker: { limit: 100 } })
+  const { box, alice, bob, holding, tokens } = await trio({ gateway: { delegates: ['a'] } })
   const { header } = await holding(alice, 'a')
   const statusOf = async (token, more = {}) => (await callerAt(box, 'c', token, { ...header, ...more }).try('x')).status
   for (const token of [tokens.b, bob.token, alice.token, (await box.user('a')).token])
@@ -77,7 +89,7 @@ test("a hosted process's token works only with its own session's header, and onl
 })
 
 test('the header ends with its task, however the call was made and whether or not anyone saw it end', async () => {
-  const { box, upstream, alice, holding, tokens } = await trio({ breaker: { limit: 100 } })
+  const { box, upstream, alice, holding, tokens } = await trio()
   const hop = async ({ headers }) =>
     (await callerAt(box, 'c', tokens.a, { 'signalbox-call': headers['signalbox-call'] }).try('x')).status
   const background = (await holding(alice, 'a')).seen
@@ -96,9 +108,25 @@ test('the header ends with its task, however the call was made and whether or no
   }
 })
 
+test('the header is no good while its task is paused, though its stream stays open', async () => {
+  let task
+  const pausing = await scripted((request, response) => {
+    if (request.body.method === 'GetTask') return rpcResult(task)
+    task = taskFor(request, 'AUTH_REQUIRED')
+    response.writeHead(200, { 'content-type': 'text/event-stream' }).write(frame({ task }))
+  })
+  const { box, alice } = await gatewayWith(undefined, { agents: [{ name: 'a', url: pausing.url }] })
+  await (await alice.at('a').stream('x')).next()
+  const header = { 'signalbox-call': pausing.requests.at(-1).headers['signalbox-call'] }
+  const hop = callerAt(box, 'echo', (await box.user('a', 'agent')).token, header)
+  expect((await hop.try('x')).status).toBe(403)
+  task.status.state = 'TASK_STATE_WORKING'
+  expect((await hop.try('x')).status).toBe(200)
+})
+
 test('a chain is bounded, has no cycle, meets the policy at each hop, and can be read as a graph', async () => {
   const policy = { rules: [{ from: 'user:bob', to: 'c', effect: 'deny' }] }
-  const { box, alice, bob, holding } = await trio({ gateway: { maxDepth: 2 }, breaker: { limit: 100 }, policy })
+  const { box, alice, bob, holding } = await trio({ gateway: { maxDepth: 2 }, policy })
   const a = await holding(alice, 'a')
   const b = await holding(a, 'b')
   expect(await b.at('a').try('x')).toMatchObject({

@@ -1,6 +1,6 @@
 import { exportJWK, generateKeyPair, SignJWT, UnsecuredJWT } from 'jose'
 import { expect, test } from 'vitest'
-import { all, callerAt, gatewayWith, seenIn, serve } from './support.js'
+import { all, callerAt, gatewayWith, message, seenIn, serve } from './support.js'
 
 async function issuer() {
   const { publicKey, privateKey } = await generateKeyPair('ES256')
@@ -108,9 +108,12 @@ test('the policy, the breaker and the ledger apply, and no text is recorded', as
   expect(refusals.map(({ status, error }) => [status, error.data[0].reason])).toEqual([
     [403, 'NOT_AUTHORIZED'],
     [403, 'NOT_AUTHORIZED'],
-    [429, 'CIRCUIT_OPEN'],
+    [403, 'CIRCUIT_OPEN'],
   ])
   expect(refusals[0].error.message).toContain('Ask Alice.')
+  expect(refusals[2].error.message).toMatch(/Stop repeating this call.*Ask Alice/)
+  expect((await bob.post('SendMessage', { message: message('x') })).headers.get('retry-after')).toBe('60')
+  expect((await box.owner.get('/v1/breakers')).circuits).toMatchObject([{ caller: 'user:bob', verb: 'a2a.send' }])
   expect([(await bob.card()).status, (await bob.rpc('GetTask', { id })).status]).toEqual([403, 403])
   expect(agent.calls).toHaveLength(1)
 

@@ -40,11 +40,13 @@ function failureOfError({ code, message, httpStatus, statusName, reason, data }:
 
 function failureOfRefusal({ error, message, remediate, retryAfterSeconds, inner }: Refusal): Failure {
   const metadata = { error, remediate, inner: inner?.error }
+  // Clients act on the status: they would retry the breaker's 429 by themselves, and never learn of the 403.
+  const kind = inner?.error ?? error
   return {
-    code: CODES[error] ?? REFUSED,
+    code: CODES[kind] ?? REFUSED,
     message: `${message} ${remediate}`,
-    httpStatus: httpStatus(error),
-    statusName: STATUS_NAMES[error],
+    httpStatus: httpStatus(kind),
+    statusName: STATUS_NAMES[kind],
     isProtocol: false,
     info: { '@type': ERROR_INFO, reason: error.toUpperCase(), domain: 'signalbox', metadata },
     retryAfterSeconds,

@@ -164,6 +164,7 @@ export class HttpUpstream implements Upstream {
       this.link.rejected()
       fail('AGENT_UNAVAILABLE', "The agent refused the gateway's credentials.")
     }
+    if (status === 413) fail('INVALID_REQUEST', 'The request is too long for this agent. Send a large file by URL.')
     if (status !== 200 && !/"error"\s*:\s*\{/.test(text))
       fail('AGENT_UNAVAILABLE', `The agent answered HTTP ${status}.`)
     try {

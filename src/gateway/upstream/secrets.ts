@@ -7,10 +7,12 @@ import { fail } from '../a2a/errors.js'
 
 /** Shorter values would blank out ordinary words. */
 const SHORTEST_HIDDEN = 6
+const TOKENS_KEPT = 16
 
 /** Reads one agent's secrets, and remembers them so as to keep them out of whatever is shown. */
 export class Secrets {
   private readonly seen = new Set<string>()
+  private tokens: string[] = []
 
   /** @param folder where relative paths start */
   constructor(private readonly folder: string) {}
@@ -19,7 +21,8 @@ export class Secrets {
     try {
       const value = 'env' in source ? process.env[source.env] : this.fileText(source.file)
       if (!value) throw new Error('env' in source ? `the variable ${source.env} is not set` : `${source.file} is empty`)
-      return (source.prefix ?? '') + this.remember(value)
+      this.seen.add(value).add(value.replace(/^(Bearer|Basic) +/i, ''))
+      return (source.prefix ?? '') + value
     } catch (thrown) {
       return fail('AGENT_UNAVAILABLE', "The gateway cannot read this agent's credentials.", causeOf(thrown))
     }
@@ -38,13 +41,15 @@ export class Secrets {
     })
   }
 
-  remember(value: string): string {
-    if (value.length >= SHORTEST_HIDDEN) this.seen.add(value).add(value.replace(/^(Bearer|Basic) +(?=.{6})/i, ''))
-    return value
+  /** For a token that was issued. These keep coming, so only the latest are kept. */
+  remember(token: string): string {
+    this.tokens = [...this.tokens, token].slice(-TOKENS_KEPT)
+    return token
   }
 
   hide(text: string): string {
-    return [...this.seen].reduce((shown, secret) => shown.replaceAll(secret, '[secret]'), text)
+    const secrets = [...this.seen, ...this.tokens].filter(({ length }) => length >= SHORTEST_HIDDEN)
+    return secrets.reduce((shown, secret) => shown.replaceAll(secret, '[secret]'), text)
   }
 
   private fileText(path: string): string {

@@ -1,7 +1,7 @@
 import { refuse } from '../../core/refusal.js'
 import type { Call } from '../../guard/verb.js'
 import { fail } from '../a2a/errors.js'
-import { isTerminal, type StreamEvent, statusOf } from '../a2a/model.js'
+import { isRunning, isTerminal, type StreamEvent, statusOf, type TaskState } from '../a2a/model.js'
 import type { Events } from '../a2a/operations.js'
 import { advanceTask, claimTask, taskIdOf } from '../records/tasks.js'
 import type { HostedSession } from '../upstream/upstream.js'
@@ -43,8 +43,7 @@ export class Relay {
   }
 
   private async *pass(session: HostedSession, first: StreamEvent, rest: AsyncIterator<StreamEvent>): Events {
-    const { call, callId, stop } = this
-    const { streaming } = this.parts.identities
+    const { call, stop } = this
     const leave = (): void => stop.abort()
     let revoked = false
     const stopWatching = call.onRevoked(() => {
@@ -52,10 +51,10 @@ export class Relay {
       leave()
     })
     call.signal.addEventListener('abort', leave)
-    if (callId) streaming.add(callId)
     try {
       let id = taskIdOf(first)
       let state = statusOf(first)?.state
+      this.show(state)
       yield first
       while (!first.message && !(state && isTerminal(state)) && !call.signal.aborted) {
         const { done, value: event } = await rest.next()
@@ -68,13 +67,19 @@ export class Relay {
           await call.commit((commit) => advanceTask(commit, session, named, status))
         id = named
         state = status?.state ?? state
+        this.show(state)
         yield event
       }
     } finally {
-      if (callId) streaming.delete(callId)
+      this.show(undefined)
       call.signal.removeEventListener('abort', leave)
       stopWatching()
       await rest.return?.()
     }
+  }
+
+  /** A stream can stay open through a pause, so it vouches for its call only while the task runs. */
+  private show(state: TaskState | undefined): void {
+    if (this.callId) this.parts.identities.streaming[state && isRunning(state) ? 'add' : 'delete'](this.callId)
   }
 }
