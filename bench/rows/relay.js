@@ -1,41 +1,19 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { newId } from '../../dist/core/ids.js'
 import { postgresPrograms, startCluster } from '../../test/support/cluster.js'
-import { client, distinctText, UNLIMITED } from '../http.js'
+import { addHosts, BATCH, postBatch } from '../batches.js'
+import { client, UNLIMITED } from '../http.js'
 import { jetStreamPublishes } from '../jetstream.js'
 import { delivery } from '../latency.js'
 import { interleaved, milliseconds, onCleanup, rate, residentMegabytes, startBox } from '../measure.js'
-
-async function addHosts(hub, count) {
-  const hosts = []
-  for (let index = 0; index < count; index++) {
-    const { hostId, token } = await hub.call('/v1/hosts', { name: `host-${index}` })
-    const agent = { id: `${hostId}:s1`, handle: `dev-${index}`, hostId, sessionId: 's1', profile: 'dev' }
-    hosts.push({ token, agent, path: `/v1/hosts/${hostId}/messages` })
-  }
-  return hosts
-}
 
 /** A hub with eight hosts, and a function by which one of them posts 50 messages for the next. */
 async function busyHub(args) {
   const hub = await startBox({ config: UNLIMITED, args })
   const hosts = await addHosts(hub, 8)
   const call = client(hub.url, 8)
-  async function post(index) {
-    const { token, agent, path } = hosts[index]
-    const to = hosts[(index + 1) % 8].agent.id
-    const message = () => ({
-      messageId: newId(),
-      kind: 'message',
-      ts: Date.now(),
-      agent,
-      to,
-      parts: [{ text: distinctText() }],
-    })
-    const { accepted } = await call(path, token, { messages: Array.from({ length: 50 }, message) })
-    if (accepted !== 50) throw new Error('the hub refused messages')
-  }
-  return { hub, hosts, call, post, intake: async () => 50 * (await rate(post, { concurrency: 8 })) }
+  const post = (index) => postBatch(call, hosts[index], hosts[(index + 1) % 8])
+  return { hub, hosts, call, post, intake: async () => BATCH * (await rate(post, { concurrency: 8 })) }
 }
 
 async function* intake() {
