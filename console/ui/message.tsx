@@ -5,7 +5,7 @@ import { path } from '../lib/api.js'
 import { Link } from '../lib/router.js'
 import { type Aspect, Files, Handle, Lamp } from './marks.js'
 
-export const KIND_NAMES: Record<MessageKind, string> = {
+const KIND_NAMES: Record<MessageKind, string> = {
   message: 'message',
   reply: 'reply',
   ack: 'ack',

@@ -27,7 +27,7 @@ export function verbOf(route: Route, input?: unknown): Verb {
   return typeof route.verb === 'function' ? route.verb(input) : route.verb
 }
 
-export function bearerOf(request: FastifyRequest): string | undefined {
+function bearerOf(request: FastifyRequest): string | undefined {
   return /^Bearer +(\S+) *$/i.exec(request.headers.authorization ?? '')?.[1]
 }
 

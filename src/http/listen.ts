@@ -11,7 +11,7 @@ import { causeOf, errorCode, refuse } from '../core/refusal.js'
 import { socketFitsHome } from '../core/socket.js'
 import type { Door } from './door.js'
 
-export const DEFAULT_PORT = 7411
+const DEFAULT_PORT = 7411
 const GRACE = 5 * SECOND
 
 export type StopListening = () => Promise<void>

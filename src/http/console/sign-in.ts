@@ -12,7 +12,7 @@ import { Setting } from '../../store/settings.js'
 import type { Database } from '../../store/sql.js'
 
 export const SIGN_IN_LIFETIME = 7 * DAY
-export const LINK_LIFETIME = 10 * MINUTE
+const LINK_LIFETIME = 10 * MINUTE
 const LINKS_PER_PERSON = 10
 /** The parent of a sign-in that was asked for on the socket, where there are no tokens. */
 const SOCKET = 'socket'

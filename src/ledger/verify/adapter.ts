@@ -2,7 +2,7 @@ import { z } from 'zod'
 import { isObject } from '../../core/json.js'
 import { refuse } from '../../core/refusal.js'
 
-export const MECHANISMS = ['sha256-chain-jcs-nested', 'sha256-chain-canonical'] as const
+const MECHANISMS = ['sha256-chain-jcs-nested', 'sha256-chain-canonical'] as const
 
 const field = z.string().min(1)
 const hash = z.string().regex(/^[0-9a-f]{64}$/, 'must be 64 lower-case hex digits')
