@@ -18,7 +18,7 @@ async function senderFrom(commit: Commit, { agent, hostName = agent.hostId }: En
   if (agent.hostId === (await SELF.read(commit)).hostId) {
     refuse('not_authorized', "The hub cannot speak for this host's agents.", 'Send only what other hosts said.')
   }
-  return senderOf(agent, hostName, commit.now)
+  return senderOf(agent, hostName, commit.now, { fromHub: true })
 }
 
 /** By its full id alone. A handle would reach an agent other than the one that the hub's policy was asked about. */

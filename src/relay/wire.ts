@@ -67,7 +67,9 @@ function nameIn(localId: string): string {
   return localId.slice(localId.indexOf(':') + 1)
 }
 
-function isLocalId(localId: string): boolean {
+/** A hub's gateway users are named by their issuers, so only the hub may describe a person more freely than a token does. */
+function isLocalId(localId: string, fromHub = false): boolean {
+  if (fromHub && typeOf(localId) === 'person') return idSchema.safeParse(localId).success
   if (typeOf(localId) === 'session') return sessionIdSchema.safeParse(localId).success
   return nameSchema.safeParse(nameIn(localId)).success
 }
@@ -77,10 +79,11 @@ export function senderOf(
   { id, hostId, sessionId, handle, profile }: WireMessage['agent'],
   hostName: string,
   now: number,
+  { fromHub = false } = {},
 ): Member {
   const type = typeOf(sessionId)
   const consistent = id === keyOf(hostId, sessionId) || (type !== 'session' && id === sessionId)
-  if (!consistent || !isLocalId(sessionId)) {
+  if (!consistent || !isLocalId(sessionId, fromHub)) {
     refuse(
       'not_authorized',
       'agent.id is not agent.hostId and agent.sessionId.',
