@@ -22,7 +22,7 @@ const UNREAD = statement((db, p: { key: string; anyOrigin: number; now: number }
     .where('recipient', '=', p.key)
     .where('fingerprint', 'is not', null)
     .where('expires_at', '>', p.now)
-    .where((row) => row.or([row('origin', '=', HERE), row(row.val(p.anyOrigin), '=', row.lit(1))]))
+    .where((row) => row.or([row('origin', '=', HERE), row(row.val(p.anyOrigin), '=', 1)]))
     // The addition keeps the planner on the index of unread mail, away from the recipient's whole history.
     .orderBy(raw`cursor + 0`)
     .limit(LIMITS.page),
@@ -34,7 +34,7 @@ const SINCE = statement((db, p: { key: string; anyOrigin: number; after: number 
     .where('recipient', '=', p.key)
     .where('cursor', '>', p.after)
     .where('state', 'in', ['queued', 'delivered', 'answered'])
-    .where((row) => row.or([row('origin', '=', HERE), row(row.val(p.anyOrigin), '=', row.lit(1))]))
+    .where((row) => row.or([row('origin', '=', HERE), row(row.val(p.anyOrigin), '=', 1)]))
     .orderBy('cursor')
     .limit(LIMITS.page),
 )

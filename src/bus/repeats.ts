@@ -1,6 +1,5 @@
 // The two ways in which a message can be stored already: as a retry under its id, and as an unread twin.
 import { isDeepStrictEqual } from 'node:util'
-import { sql as raw } from 'kysely'
 import type { Work } from '../core/message.js'
 import { refuse } from '../core/refusal.js'
 import type { Commit } from '../ledger/commit.js'
@@ -18,7 +17,7 @@ const HELD_WITH_TEXT = statement((db, p: { sender: string; recipient: string | n
   db
     .selectFrom('messages')
     .selectAll()
-    .where('state', '=', raw.lit('held'))
+    .where('state', '=', 'held')
     .where('sender', '=', p.sender)
     .where('recipient', '=', p.recipient)
     .where('text', '=', p.text),

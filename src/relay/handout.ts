@@ -1,4 +1,3 @@
-import { sql as raw } from 'kysely'
 import { z } from 'zod'
 import { agentOf, EVERYWHERE, HERE, SELF } from '../bus/address.js'
 import { draftPerson } from '../bus/members.js'
@@ -37,8 +36,8 @@ const FOR_DESTINATION = statement((db, p: { destination: string; except: string;
   db
     .selectFrom('messages')
     .selectAll()
-    // A literal, because a parameter would not match the partial index.
-    .where('destination', '<>', raw.lit(HERE))
+    // It repeats the partial index's condition, or the planner could not use it.
+    .where('destination', '<>', HERE)
     .where('destination', '=', p.destination)
     .where('origin', '<>', p.except)
     .where('cursor', '>', p.after)

@@ -2,12 +2,14 @@ import {
   type Compilable,
   type CompiledQuery,
   type DatabaseConnection,
+  type DefaultQueryCompiler,
   DummyDriver,
   type InsertObject,
   Kysely,
   PostgresAdapter,
   PostgresIntrospector,
   PostgresQueryCompiler,
+  type QueryCompiler,
   type QueryResult,
   SqliteAdapter,
   SqliteIntrospector,
@@ -28,25 +30,52 @@ class Parameter {
   constructor(readonly name: string) {}
 }
 
+function builderOf(dialect: Dialect, compiler: QueryCompiler, connection?: DatabaseConnection): Database {
+  const { Adapter, Introspector } = DIALECTS[dialect]
+  return new Kysely<Tables>({
+    dialect: {
+      createAdapter: () => new Adapter(),
+      createQueryCompiler: () => compiler,
+      createIntrospector: (db) => new Introspector(db),
+      // The backend owns connections and transactions, which leaves a driver nothing to do.
+      createDriver: () => Object.assign(new DummyDriver(), { acquireConnection: async () => connection }),
+    },
+  })
+}
+
+/**
+ * Writes a statement's constants into its text. SQLite plans a query anew at every run when its limit is a parameter,
+ * which takes ten times as long as running it, and no planner can match a parameter to a partial index.
+ */
+function inliningCompiler(dialect: Dialect): QueryCompiler {
+  const Compiler: typeof DefaultQueryCompiler = DIALECTS[dialect].Compiler
+  return new (class extends Compiler {
+    protected override appendValue(value: unknown): void {
+      if (value instanceof Parameter) super.appendValue(value)
+      else this.appendImmediateValue(value)
+    }
+  })()
+}
+
 /** A query that is built and compiled once, then run with named parameters. Building costs more than running. */
 export class Statement<Parameters, Row> {
   private readonly compiled: Partial<Record<Dialect, CompiledQuery<Row>>> = {}
 
   constructor(private readonly build: (db: Database, parameters: Parameters) => Compilable<Row>) {}
 
-  bind(sql: Sql, values: Parameters): Query {
-    const query = this.compiled[sql.dialect] ?? this.compile(sql)
-    const parameters = query.parameters.map((parameter) =>
-      parameter instanceof Parameter ? (values[parameter.name as keyof Parameters] ?? null) : parameter,
+  bind(dialect: Dialect, values: Parameters): Query {
+    const query = this.compiled[dialect] ?? this.compile(dialect)
+    const parameters = query.parameters.map(
+      (parameter) => values[(parameter as Parameter).name as keyof Parameters] ?? null,
     )
     return { sql: query.sql, parameters, reusable: true }
   }
 
-  private compile(sql: Sql): CompiledQuery<Row> {
+  private compile(dialect: Dialect): CompiledQuery<Row> {
     // Each property stands in for a value that comes later, so `build` may place it but not look at it.
     const placeholders = new Proxy({}, { get: (_, name: string) => new Parameter(name) }) as Parameters
-    const query = this.build(sql.db, placeholders).compile()
-    this.compiled[sql.dialect] = query
+    const query = this.build(builderOf(dialect, inliningCompiler(dialect)), placeholders).compile()
+    this.compiled[dialect] = query
     return query
   }
 }
@@ -76,16 +105,16 @@ export class Sql {
   }
 
   async all<P, Row>(prepared: Statement<P, Row>, parameters: P): Promise<Row[]> {
-    return (await this.execute(prepared.bind(this, parameters))).rows as Row[]
+    return (await this.execute(prepared.bind(this.dialect, parameters))).rows as Row[]
   }
 
   async one<P, Row>(prepared: Statement<P, Row>, parameters: P): Promise<Row | undefined> {
-    return (await this.execute(prepared.bind(this, parameters))).rows[0] as Row | undefined
+    return (await this.execute(prepared.bind(this.dialect, parameters))).rows[0] as Row | undefined
   }
 
   /** Gives the number of rows changed. */
   async run<P>(prepared: Statement<P, unknown>, parameters: P): Promise<number> {
-    return (await this.execute(prepared.bind(this, parameters))).changes
+    return (await this.execute(prepared.bind(this.dialect, parameters))).changes
   }
 
   /** Inserts rows that all have the same keys, in the way that is quickest for the dialect. */
@@ -106,23 +135,13 @@ export class Sql {
   }
 
   private createBuilder(): Database {
-    const { Adapter, Compiler, Introspector } = DIALECTS[this.dialect]
-    const connection: DatabaseConnection = {
+    return builderOf(this.dialect, new DIALECTS[this.dialect].Compiler(), {
       executeQuery: async <Row>(query: CompiledQuery): Promise<QueryResult<Row>> => {
         const { rows, changes } = await this.execute(query)
         return { rows: rows as Row[], numAffectedRows: BigInt(changes) }
       },
       streamQuery() {
         throw new Error('A stream would hold a transaction open. Read in pages instead.')
-      },
-    }
-    return new Kysely<Tables>({
-      dialect: {
-        createAdapter: () => new Adapter(),
-        createQueryCompiler: () => new Compiler(),
-        createIntrospector: (db) => new Introspector(db),
-        // The backend owns connections and transactions, which leaves a driver nothing to do.
-        createDriver: () => Object.assign(new DummyDriver(), { acquireConnection: async () => connection }),
       },
     })
   }
