@@ -40,8 +40,7 @@ export class GroupCommit<Tx extends Transaction> {
 
   private async drain(): Promise<void> {
     while (this.queue.length > 0) {
-      // Lets every request that has already arrived join this group.
-      await nextTurn()
+      await this.gather()
       const group = this.queue.splice(0, STEPS_PER_COMMIT)
       try {
         await this.commit(group)
@@ -50,6 +49,14 @@ export class GroupCommit<Tx extends Transaction> {
       }
     }
     this.draining = undefined
+  }
+
+  /** Yields for as long as each turn of the event loop brings more steps. A lone step waits for no timer. */
+  private async gather(): Promise<void> {
+    for (let seen = 0; seen < this.queue.length && seen < STEPS_PER_COMMIT; ) {
+      seen = this.queue.length
+      await nextTurn()
+    }
   }
 
   private async commit(group: Entry<Tx>[]): Promise<void> {

@@ -47,6 +47,8 @@ export async function openSqlite(path: string): Promise<Backend> {
   writer.pragma('fullfsync = ON')
   writer.pragma('wal_autocheckpoint = 8000')
   writer.pragma('journal_size_limit = 67108864')
+  // A page split can make the next commit walk the whole cache, so a small one is quicker.
+  writer.pragma('cache_size = -4000')
   // Erased text must not linger in the file's free space.
   writer.pragma('secure_delete = ON')
   // A second connection, so that a read never sees a commit that is still open.
