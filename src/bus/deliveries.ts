@@ -3,9 +3,18 @@ import type { Commit } from '../ledger/commit.js'
 import type { MessageRow } from '../store/schema/bus.js'
 import { statement } from '../store/sql.js'
 import { HERE } from './address.js'
-import { BOX_SENDER, countUnread, findMember } from './members.js'
-import { type Addressee, bodyOf, compose, fingerprintOf, isWaiting, storeMessage, wakeReaders } from './messages.js'
+import { BOX_SENDER, findMember } from './members.js'
+import {
+  type Addressee,
+  bodyOf,
+  compose,
+  isWaiting,
+  refreshFingerprint,
+  storeMessage,
+  wakeReaders,
+} from './messages.js'
 import { isDirect } from './prepare.js'
+import { countUnread } from './unread.js'
 
 const NEXT_STATES: Record<DeliveryState, readonly DeliveryState[]> = {
   queued: ['held', 'delivered', 'answered', 'expired', 'withheld', 'dropped'],
@@ -64,10 +73,10 @@ export async function markDelivery(commit: Commit, row: MessageRow, { state, rea
   const body = Object.assign(bodyOf(row), { reason })
   row.state = state
   row.body = JSON.stringify(body)
-  row.fingerprint = state === 'queued' ? fingerprintOf(row, body) : null
+  refreshFingerprint(row, body)
   if (!isWaiting(state)) row.expires_at = null
   await commit.run(SAVE, row)
-  if (row.recipient !== null && change !== 0) await countUnread(commit, row.recipient, change)
+  await countUnread(commit, row, change)
   const detail = { messageId: row.id, state, reason }
   commit.record({ kind: 'delivery', detail })
   commit.emit('delivery', detail)

@@ -1,4 +1,3 @@
-import { sql as raw } from 'kysely'
 import { LIMITS } from '../core/limits.js'
 import type { Message, Notice } from '../core/message.js'
 import { QUOTE_NOTICE } from '../core/quote.js'
@@ -8,6 +7,7 @@ import type { MessageRow } from '../store/schema/bus.js'
 import { type Sql, statement } from '../store/sql.js'
 import { HERE } from './address.js'
 import { moveDelivery } from './deliveries.js'
+import { findMember } from './members.js'
 import { findMessage } from './messages.js'
 import { presentAll } from './present.js'
 import { messageWords, noticeWords } from './words.js'
@@ -15,16 +15,16 @@ import { messageWords, noticeWords } from './words.js'
 /** Under what the harnesses pass to a model whole. */
 const MAIL_CHARACTERS = 8000
 
-const UNREAD = statement((db, p: { key: string; anyOrigin: number; now: number }) =>
+const UNREAD = statement((db, p: { key: string; anyOrigin: number; from: number; now: number }) =>
   db
     .selectFrom('messages')
     .selectAll()
     .where('recipient', '=', p.key)
-    .where('fingerprint', 'is not', null)
+    .where('cursor', '>=', p.from)
+    .where('state', '=', 'queued')
     .where('expires_at', '>', p.now)
     .where((row) => row.or([row('origin', '=', HERE), row(row.val(p.anyOrigin), '=', 1)]))
-    // The addition keeps the planner on the index of unread mail, away from the recipient's whole history.
-    .orderBy(raw`cursor + 0`)
+    .orderBy('cursor')
     .limit(LIMITS.page),
 )
 const SINCE = statement((db, p: { key: string; anyOrigin: number; after: number }) =>
@@ -42,8 +42,9 @@ const SINCE = statement((db, p: { key: string; anyOrigin: number; after: number 
 /** A member's queued mail, or all its readable mail after a cursor. In a blackout, mail from other hosts waits. */
 export async function readableMail(sql: Sql, key: string, after?: number): Promise<MessageRow[]> {
   const anyOrigin = Number(!(await BLACKOUT.read(sql)).on)
-  if (after === undefined) return sql.all(UNREAD, { key, anyOrigin, now: Date.now() })
-  return sql.all(SINCE, { key, anyOrigin, after })
+  if (after !== undefined) return sql.all(SINCE, { key, anyOrigin, after })
+  const member = await findMember(sql, key)
+  return member?.unread ? sql.all(UNREAD, { key, anyOrigin, from: member.unread_from, now: Date.now() }) : []
 }
 
 export async function markDelivered(commit: Commit, rows: readonly MessageRow[]): Promise<void> {

@@ -7,9 +7,6 @@ import { HERE, keyOf, type Self, typeOf } from './address.js'
 export type Member = MemberRow
 
 const BY_KEY = statement((db, p: { key: string }) => db.selectFrom('members').selectAll().where('key', '=', p.key))
-const COUNT_UNREAD = statement((db, p: { key: string; unread: number }) =>
-  db.updateTable('members').set({ unread: p.unread }).where('key', '=', p.key),
-)
 const MOST_LISTED = 5000
 
 /** The sender of notices. It has no row, and nothing can be sent to it. */
@@ -37,6 +34,7 @@ export function draftMember(now: number, fields: NewMember): Member {
     wakeable: null,
     state: 'live',
     unread: 0,
+    unread_from: 0,
     started_at: now,
     seen_at: now,
     ...fields,
@@ -63,13 +61,6 @@ export async function updateMember(commit: Commit, member: Member, fields: Parti
   Object.assign(member, changed)
   Object.assign((await findMember(commit, member.key)) ?? {}, changed)
   return true
-}
-
-export async function countUnread(commit: Commit, key: string, change: number): Promise<void> {
-  const member = await findMember(commit, key)
-  if (!member) return
-  member.unread += change
-  await commit.run(COUNT_UNREAD, member)
 }
 
 export function draftPerson(now: number, name: string): Member {

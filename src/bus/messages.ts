@@ -8,7 +8,8 @@ import type { Commit } from '../ledger/commit.js'
 import type { MessageRow } from '../store/schema/bus.js'
 import { type Sql, statement } from '../store/sql.js'
 import { EVERYWHERE, globalIdOf, HERE, SELF, type Self, splitKey } from './address.js'
-import { countUnread, type Member } from './members.js'
+import type { Member } from './members.js'
+import { countUnread } from './unread.js'
 
 /** How long a message waits for its recipient. */
 export const MAIL_LIFETIME = DAY
@@ -96,6 +97,11 @@ export function fingerprintOf(row: MessageRow, { referenceMessageId, decision, w
   return sha256(JSON.stringify(content)).slice(0, 24)
 }
 
+/** Kept only while a twin could come. Another host's messages are compared there. */
+export function refreshFingerprint(row: MessageRow, body: Body): void {
+  row.fingerprint = row.state === 'queued' && row.origin === HERE ? fingerprintOf(row, body) : null
+}
+
 /** A message with its body at hand. It has no cursor and no record until it is stored. */
 export interface Composed {
   readonly row: MessageRow
@@ -140,7 +146,7 @@ export function compose(commit: Commit, message: NewMessage): Composed {
     text: text ? JSON.stringify({ parts: text.parts, context: text.context }) : null,
     salt: message.salt ?? randomUUID(),
   }
-  if (state === 'queued') row.fingerprint = fingerprintOf(row, body)
+  refreshFingerprint(row, body)
   return { row, body }
 }
 
@@ -170,7 +176,7 @@ export async function storeMessage(commit: Commit, { row, body }: Composed, inpu
     },
   })
   await commit.insert('messages', [row])
-  if (row.recipient !== null && isWaiting(row.state)) await countUnread(commit, row.recipient, 1)
+  if (isWaiting(row.state)) await countUnread(commit, row, 1)
   if (row.state === null || row.state === 'queued') wakeReaders(commit, row)
   return row
 }

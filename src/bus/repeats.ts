@@ -9,10 +9,8 @@ import { keyOfId, SELF } from './address.js'
 import { findMember, type Member } from './members.js'
 import { bodyOf, type Composed, findMessage, fingerprintOf, textOf } from './messages.js'
 import type { Prepared } from './prepare.js'
+import { findUnreadTwin } from './unread.js'
 
-const UNREAD_TWIN = statement((db, p: { recipient: string | null; fingerprint: string | null }) =>
-  db.selectFrom('messages').selectAll().where('recipient', '=', p.recipient).where('fingerprint', '=', p.fingerprint),
-)
 const HELD_WITH_TEXT = statement((db, p: { sender: string; recipient: string | null; text: string | null }) =>
   db
     .selectFrom('messages')
@@ -58,7 +56,7 @@ export async function findRetry(commit: Commit, sender: Member, prepared: Prepar
 
 /** The stored message that says the same, and waits for the same recipient in the same state. */
 export async function findTwin(commit: Commit, { row, body }: Composed): Promise<MessageRow | undefined> {
-  if (row.state === 'queued') return commit.one(UNREAD_TWIN, row)
+  if (row.state === 'queued') return findUnreadTwin(commit, row)
   if (row.state !== 'held') return undefined
   const fingerprint = fingerprintOf(row, body)
   return (await commit.all(HELD_WITH_TEXT, row)).find((held) => fingerprintOf(held, bodyOf(held)) === fingerprint)

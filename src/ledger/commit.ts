@@ -93,6 +93,7 @@ export class Commit extends Transaction {
   }
 
   override async flush(): Promise<void> {
+    await super.flush()
     await this.insert('events', this.events)
     for (const chain of this.chains) await chain.flush()
   }

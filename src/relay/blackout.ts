@@ -30,7 +30,11 @@ export async function dueForResync(commit: Commit, since: number): Promise<void>
 
 /** Mail from other hosts for the hub's own agents has waited unseen, while their cursors moved on. */
 async function uncoverMail(commit: Commit): Promise<void> {
-  const unread = commit.db.selectFrom('messages').selectAll().where('fingerprint', 'is not', null)
+  const unread = commit.db
+    .selectFrom('messages')
+    .selectAll()
+    .where('expires_at', '>', commit.now)
+    .where('state', '=', 'queued')
   const rows = await unread.where('origin', '<>', HERE).where('destination', '=', HERE).execute()
   for (const row of rows.sort((a, b) => a.cursor - b.cursor)) await moveToEnd(commit, row)
 }

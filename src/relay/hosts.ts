@@ -42,7 +42,7 @@ export async function setSessionsOf(commit: Commit, host: string, state: 'live' 
     .where('host', '=', host)
     .returning('key')
     .execute()
-  for (const { key } of changed) commit.forget(`member:${key}`)
+  for (const { key } of changed) Object.assign((await findMember(commit, key)) ?? {}, { state })
 }
 
 export async function setHostState(commit: Commit, host: HostRow, state: HostRow['state']): Promise<void> {

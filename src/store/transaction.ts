@@ -11,6 +11,7 @@ export class Transaction extends Sql {
   readonly followUps: (() => void)[] = []
   /** The store may hand over what earlier transactions remembered. */
   memory = new Map<string, Promise<unknown>>()
+  private readonly deferred = new Map<string, () => Promise<unknown>>()
 
   override execute(query: Query): Result | Promise<Result> {
     if (!query.sql.startsWith('select')) this.effects++
@@ -46,8 +47,16 @@ export class Transaction extends Sql {
     this.followUps.push(followUp)
   }
 
-  /** Writes whatever a subclass has gathered, just before the commit. */
-  async flush(): Promise<void> {}
+  /** Leaves a write until the steps have run, and does it once however many of them ask under this key. */
+  defer(key: string, write: () => Promise<unknown>): void {
+    this.effects++
+    this.deferred.set(key, write)
+  }
+
+  /** Writes what has been gathered, just before the commit. */
+  async flush(): Promise<void> {
+    for (const write of this.deferred.values()) await write()
+  }
 
   private fail(thrown: unknown): never {
     this.fault ??= { thrown }

@@ -22,6 +22,8 @@ export interface MemberRow {
   state: 'live' | 'stale' | 'ended'
   /** How many messages wait for it, queued or held. */
   unread: number
+  /** None of them has an earlier cursor than this. */
+  unread_from: number
   started_at: number
   seen_at: number
 }
@@ -41,7 +43,7 @@ export interface MessageRow {
   thread: string
   repo: string | null
   state: DeliveryState | null
-  /** A digest of the content, present exactly while the state is `queued`. */
+  /** A digest of the content, while a message from this box is `queued`. */
   fingerprint: string | null
   /** Present while the message waits, queued or held. */
   expires_at: number | null
@@ -151,6 +153,7 @@ export const bus: Migration = {
       wakeable integer,
       state text not null,
       unread integer not null,
+      unread_from ${integer} not null,
       started_at ${integer} not null,
       seen_at ${integer} not null
     )`,
@@ -183,7 +186,6 @@ export const bus: Migration = {
     'create index messages_by_thread on messages (thread) where thread <> id',
     "create index messages_by_destination on messages (destination, cursor) where destination <> ''",
     'create index messages_by_time on messages (stored_at)',
-    'create index messages_unread on messages (recipient, fingerprint) where fingerprint is not null',
     'create index messages_waiting on messages (expires_at) where expires_at is not null',
     "create index messages_held on messages (cursor) where state = 'held'",
     `create table places (

@@ -1,0 +1,57 @@
+// The mail that waits for a member. It has no index of its own, which would cost every send one more page on disk:
+// it is found among the member's messages, from the cursor of the oldest that still waits.
+import type { Commit } from '../ledger/commit.js'
+import type { MessageRow } from '../store/schema/bus.js'
+import { type Database, statement } from '../store/sql.js'
+import { findMember, type Member } from './members.js'
+
+type Inbox = Pick<Member, 'key' | 'unread_from'>
+
+const sinceOldest = (db: Database, { key, unread_from }: Inbox) =>
+  db.selectFrom('messages').where('recipient', '=', key).where('cursor', '>=', unread_from).orderBy('cursor')
+
+const OLDEST = statement((db, inbox: Inbox) =>
+  sinceOldest(db, inbox).select('cursor').where('state', 'in', ['queued', 'held']).limit(1),
+)
+const FINGERPRINTS = statement((db, inbox: Inbox) =>
+  sinceOldest(db, inbox).select('fingerprint').where('fingerprint', 'is not', null),
+)
+const WITH_FINGERPRINT = statement((db, p: Inbox & Pick<MessageRow, 'fingerprint'>) =>
+  sinceOldest(db, p).selectAll().where('fingerprint', '=', p.fingerprint).limit(1),
+)
+const SAVE = statement((db, { key, unread, unread_from }: Member) =>
+  db.updateTable('members').set({ unread, unread_from }).where('key', '=', key),
+)
+
+/** Of all of a member's queued mail, and of some that has been read since. It lasts while the member is remembered. */
+const fingerprints = new WeakMap<Member, Set<string | null>>()
+
+async function saveAfterReading(commit: Commit, member: Member): Promise<void> {
+  const oldest = member.unread > 0 ? await commit.one(OLDEST, member) : undefined
+  if (oldest) member.unread_from = oldest.cursor
+  if ((fingerprints.get(member)?.size ?? 0) > 2 * member.unread) fingerprints.delete(member)
+  await commit.run(SAVE, member)
+}
+
+/** Call it when a message is stored or changes its state. `change` is 1 if it now waits, and -1 if it no longer does. */
+export async function countUnread(commit: Commit, row: MessageRow, change: number): Promise<void> {
+  const member = row.recipient === null ? undefined : await findMember(commit, row.recipient)
+  if (!member) return
+  if (row.fingerprint) fingerprints.get(member)?.add(row.fingerprint)
+  if (member.unread === 0) member.unread_from = row.cursor
+  member.unread += change
+  if (change > 0) commit.defer(`more:${member.key}`, () => commit.run(SAVE, member))
+  if (change < 0) commit.defer(`less:${member.key}`, () => saveAfterReading(commit, member))
+}
+
+/** The queued message that says the same as this one, to the same recipient. */
+export async function findUnreadTwin(commit: Commit, row: MessageRow): Promise<MessageRow | undefined> {
+  const { recipient, fingerprint } = row
+  const member = recipient === null ? undefined : await findMember(commit, recipient)
+  if (!member?.unread) return undefined
+  const known =
+    fingerprints.get(member) ?? new Set((await commit.all(FINGERPRINTS, member)).map((unread) => unread.fingerprint))
+  fingerprints.set(member, known)
+  if (!known.has(fingerprint)) return undefined
+  return commit.one(WITH_FINGERPRINT, { key: member.key, unread_from: member.unread_from, fingerprint })
+}
