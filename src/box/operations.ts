@@ -1,6 +1,6 @@
 import { Counter, collectDefaultMetrics, Histogram, Registry } from 'prom-client'
 import { z } from 'zod'
-import { headCursor } from '../bus/verbs/events.js'
+import { headCursor } from '../bus/traffic.js'
 import { refuse } from '../core/refusal.js'
 import { VERSION } from '../core/version.js'
 import { ANYONE, VIEWERS } from '../guard/caller.js'

@@ -1,10 +1,13 @@
 import { sql as raw } from 'kysely'
 import { LIMITS } from '../core/limits.js'
 import type { MessageKind } from '../core/message.js'
+import { AUDIT_LOG } from '../ledger/record.js'
 import type { MessageRow } from '../store/schema/bus.js'
-import type { Sql } from '../store/sql.js'
+import { type Sql, statement } from '../store/sql.js'
 
 const THREAD_LIMIT = 1000
+
+const HEAD = statement((db) => db.selectFrom('heads').select('cursor').where('log', '=', AUDIT_LOG))
 
 export interface TrafficFilter {
   readonly repo?: string
@@ -14,6 +17,11 @@ export interface TrafficFilter {
   readonly after?: number
   readonly before?: number
   readonly newestFirst?: boolean
+}
+
+/** The last cursor that has been committed. Reading up to it in several queries skips nothing. */
+export async function headCursor(sql: Sql): Promise<number> {
+  return (await sql.one(HEAD, {}))?.cursor ?? 0
 }
 
 /** The first page of several lists that are each in order. Each list is one short walk of one index. */
@@ -28,7 +36,7 @@ export async function listTraffic(sql: Sql, filter: TrafficFilter): Promise<Mess
     .selectFrom('messages')
     .selectAll()
     .where('cursor', '>', after)
-    .where('cursor', '<', before)
+    .where('cursor', '<=', Math.min(before - 1, await headCursor(sql)))
     .orderBy('cursor', newestFirst ? 'desc' : 'asc')
     .limit(LIMITS.page)
   // Concatenation hides a column from the planner, which leaves it the index of the narrowest filter.

@@ -2,6 +2,8 @@ import { readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { sweepBus } from '../../src/bus/feature.js'
+import { listTraffic } from '../../src/bus/traffic.js'
+import { Sql } from '../../src/store/sql.js'
 import { testBox } from '../support/box.js'
 import { travel } from '../support/clock.js'
 import { DIALECTS, databaseFor } from '../support/postgres.js'
@@ -96,6 +98,24 @@ describe.for(DIALECTS)('%s', (dialect) => {
     await box.services.pipeline.runAsBox(sweepBus)
     expect(await ada.inbox()).toMatchObject([{ kind: 'notice', notice: { code: 'delivery', state: 'expired' } }])
     expect(await ada.dm(bob, 'room again')).toMatchObject({ ok: true })
+  })
+
+  test('a page of traffic has no gap when mail is stored between its queries', async (context) => {
+    const { box, ada, bob } = await pair(context)
+    let last = Promise.resolve()
+    let sent = 0
+    const busy = new Sql(dialect, (query) => {
+      const result = last.then(() => box.services.store.execute(query))
+      last = result.then(() => ada.dm(bob, `out ${sent++}`)).then(() => bob.dm(ada, `in ${sent++}`))
+      return result
+    })
+    await ada.dm(bob, 'first')
+    const filter = { member: `:${ada.sessionId}`, kinds: ['message'] }
+    const page = await listTraffic(busy, filter)
+    await last
+    const all = await listTraffic(box.services.store, filter)
+    expect(page).not.toEqual([])
+    expect(page).toEqual(all.slice(0, page.length))
   })
 
   test('traffic is listed by repository, session and kind, a page at a time', async (context) => {

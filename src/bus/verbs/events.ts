@@ -4,11 +4,10 @@ import { BOX_KINDS } from '../../core/message.js'
 import { VIEWERS } from '../../guard/caller.js'
 import { verb } from '../../guard/verb.js'
 import { EVENTS_TOPIC } from '../../ledger/commit.js'
-import { AUDIT_LOG } from '../../ledger/record.js'
 import { type Sql, statement } from '../../store/sql.js'
 import { SELF } from '../address.js'
 import { present } from '../present.js'
-import { mergeByCursor } from '../traffic.js'
+import { headCursor, mergeByCursor } from '../traffic.js'
 import { cursorSchema, waitSchema } from './paging.js'
 
 interface Range {
@@ -16,7 +15,6 @@ interface Range {
   readonly upTo: number
 }
 
-const HEAD = statement((db) => db.selectFrom('heads').select('cursor').where('log', '=', AUDIT_LOG))
 const MESSAGES = statement((db, p: Range) =>
   db
     .selectFrom('messages')
@@ -36,11 +34,6 @@ const OTHERS = statement((db, p: Range) =>
     .orderBy('cursor')
     .limit(LIMITS.page),
 )
-
-/** The last cursor that has been committed. Reading up to it in several queries skips nothing. */
-export async function headCursor(sql: Sql): Promise<number> {
-  return (await sql.one(HEAD, {}))?.cursor ?? 0
-}
 
 async function eventsAfter(sql: Sql, after: number): Promise<{ cursor: number; type: string; data: object }[]> {
   const range = { after, upTo: await headCursor(sql) }
