@@ -1,6 +1,13 @@
 /** A constant, so that a hook reads no file to learn it. A test keeps it equal to the package's version. */
 export const VERSION = '0.1.0'
 
-export function isNewerVersion(other: unknown): boolean {
-  return typeof other === 'string' && other !== VERSION && other.localeCompare(VERSION, 'en', { numeric: true }) > 0
+const compare = (one: string, other: string): number => one.localeCompare(other, 'en', { numeric: true })
+
+/** By semver's order, in which a prerelease comes before its release. */
+export function isNewerVersion(other: unknown, than: string = VERSION): boolean {
+  if (typeof other !== 'string' || other === than) return false
+  const [theirs = '', theirTag] = other.split(/-(.*)/)
+  const [ours = '', ourTag] = than.split(/-(.*)/)
+  if (theirs !== ours) return compare(theirs, ours) > 0
+  return ourTag !== undefined && (theirTag === undefined || compare(theirTag, ourTag) > 0)
 }

@@ -3,11 +3,18 @@ import { lookup } from 'node:dns/promises'
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { VERSION } from '../../src/core/version.js'
+import { isNewerVersion, VERSION } from '../../src/core/version.js'
 import { root, scratch } from '../support/files.js'
 
 test('the version constant is the version of the package', () => {
   expect(VERSION).toBe(JSON.parse(readFileSync(join(root, 'package.json'), 'utf8')).version)
+})
+
+test('versions are ordered by number, with prereleases first', () => {
+  const ordered = ['0.9.0', '0.10.0-beta.2', '0.10.0-beta.10', '0.10.0-rc.1', '0.10.0', '1.0.0']
+  for (const [index, version] of ordered.entries()) {
+    expect(ordered.filter((other) => isNewerVersion(other, version))).toEqual(ordered.slice(index + 1))
+  }
 })
 
 test.each([
