@@ -1,4 +1,5 @@
 import { InvalidArgumentError, Option } from 'commander'
+import { isPostgresUrl } from '../store/backend.js'
 
 /** A parser for a whole-number option. A value out of range is a wrong call. */
 export function integer(min: number, max: number = Number.MAX_SAFE_INTEGER): (value: string) => number {
@@ -15,7 +16,7 @@ export function repeated(value: string, earlier: readonly string[] = []): string
 }
 
 function postgresUrl(value: string): string {
-  if (/^postgres(ql)?:\/\//.test(value)) return value
+  if (isPostgresUrl(value)) return value
   throw new InvalidArgumentError('Give a postgres:// URL.')
 }
 

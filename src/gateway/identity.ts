@@ -6,7 +6,7 @@ import { newId } from '../core/ids.js'
 import type { Party } from '../core/policy.js'
 import { refuse } from '../core/refusal.js'
 import { anonymous, type Caller, isPersonRole } from '../guard/caller.js'
-import { callerOfToken } from '../guard/tokens.js'
+import { bearerIn, callerOfToken } from '../guard/tokens.js'
 import type { GatewayCallRow } from '../store/schema/gateway.js'
 import { isRunning } from './a2a/model.js'
 import type { Agents } from './agents.js'
@@ -59,7 +59,7 @@ export class Identities {
   async signIn(authorization: string | undefined, address: string | undefined): Promise<SignedIn> {
     if (authorization === undefined) return anonymous(address)
     const { store, config } = this.around.services
-    const token = /^Bearer +(\S+) *$/i.exec(authorization)?.[1] ?? ''
+    const token = bearerIn(authorization) ?? ''
     if (JWT.test(token))
       return { role: 'member', name: await (await this.issuersOf(config().gateway.oidc)).signIn(token), address }
     const caller = token.startsWith(PROCESS_TOKEN_PREFIX)

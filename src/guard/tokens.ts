@@ -59,6 +59,11 @@ export async function revokeToken(commit: Commit, id: string): Promise<void> {
   for (const child of await children.execute()) await revokeToken(commit, child.id)
 }
 
+/** The token in an Authorization header. */
+export function bearerIn(authorization: string | undefined): string | undefined {
+  return /^Bearer +(\S+) *$/i.exec(authorization ?? '')?.[1]
+}
+
 /** A revocation holds at once, on every replica. */
 export async function callerOfToken(store: Store, token: string, address?: string): Promise<Caller | undefined> {
   const hash = sha256(token)
@@ -70,7 +75,10 @@ export function tokenStands(sql: Sql, id: string): Promise<boolean> {
   return sql.remember(tokenTopic(id), async () => (await sql.one(STANDING, { id })) !== undefined)
 }
 
+export function refuseAsRevoked(): never {
+  return refuse('unauthenticated', 'This token has been revoked.', 'Ask an admin of this box for a new one.')
+}
+
 export async function refuseIfRevoked(sql: Sql, { tokenId }: Caller): Promise<void> {
-  if (tokenId === undefined || (await tokenStands(sql, tokenId))) return
-  refuse('unauthenticated', 'This token has been revoked.', 'Ask an admin of this box for a new one.')
+  if (tokenId !== undefined && !(await tokenStands(sql, tokenId))) refuseAsRevoked()
 }

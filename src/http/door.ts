@@ -7,7 +7,7 @@ import { httpStatus, Refused, type Reply, refusal } from '../core/refusal.js'
 import { validate } from '../core/validate.js'
 import { anonymous, type Caller } from '../guard/caller.js'
 import type { Services } from '../guard/feature.js'
-import { callerOfToken } from '../guard/tokens.js'
+import { bearerIn, callerOfToken } from '../guard/tokens.js'
 import type { Verb } from '../guard/verb.js'
 import { inputOf, refusalOfHttpError } from './input.js'
 
@@ -25,10 +25,6 @@ export interface Route {
 
 export function verbOf(route: Route, input?: unknown): Verb {
   return typeof route.verb === 'function' ? route.verb(input) : route.verb
-}
-
-function bearerOf(request: FastifyRequest): string | undefined {
-  return /^Bearer +(\S+) *$/i.exec(request.headers.authorization ?? '')?.[1]
 }
 
 /** The HTTP door, on TCP and on the socket alike. It translates, and leaves every decision to the pipeline. */
@@ -109,7 +105,7 @@ export class Door {
   /** A token names its holder. On the socket no token is needed: the caller is the OS user, or one of their sessions. */
   async identify(request: FastifyRequest): Promise<Caller> {
     const { store, owner } = this.services
-    const token = bearerOf(request) ?? this.otherToken?.(request)
+    const token = bearerIn(request.headers.authorization) ?? this.otherToken?.(request)
     if (token) return (await callerOfToken(store, token, request.ip)) ?? anonymous(request.ip)
     if (!this.isLocal(request)) return anonymous(request.ip)
     const session = request.headers['signalbox-session']

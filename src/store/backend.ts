@@ -2,6 +2,10 @@ import { Refused, refusal } from '../core/refusal.js'
 
 export type Dialect = 'sqlite' | 'postgres'
 
+export function isPostgresUrl(database: string): boolean {
+  return /^postgres(ql)?:\/\//.test(database)
+}
+
 export interface Query {
   readonly sql: string
   readonly parameters: readonly unknown[]

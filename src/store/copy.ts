@@ -1,13 +1,13 @@
 import { closeSync, existsSync, openSync, rmSync } from 'node:fs'
 import pg from 'pg'
 import { causeOf, errorCode, refuse } from '../core/refusal.js'
-import { StoreUnavailable } from './backend.js'
+import { isPostgresUrl, StoreUnavailable } from './backend.js'
 import { migrate } from './migrate.js'
 import { connectionOptions } from './postgres.js'
 import type { Tables } from './schema/index.js'
 import { MIGRATIONS } from './schema/index.js'
 import { openSqliteFile } from './sqlite.js'
-import { isPostgresUrl, Store } from './store.js'
+import { Store } from './store.js'
 import { Transaction } from './transaction.js'
 
 const ROWS_AT_A_TIME = 2000

@@ -1,14 +1,10 @@
 import { BoundedMap } from '../core/bounded-map.js'
-import type { Backend, Execute } from './backend.js'
+import { type Backend, type Execute, isPostgresUrl } from './backend.js'
 import { Sql } from './sql.js'
 import type { Transaction } from './transaction.js'
 import { Wakeups } from './wakeups.js'
 
 const MOST_REMEMBERED = 10_000
-
-export function isPostgresUrl(database: string): boolean {
-  return /^postgres(ql)?:\/\//.test(database)
-}
 
 /** A box's database. Queries on it read committed rows; writes go through `transact`. */
 export class Store extends Sql {

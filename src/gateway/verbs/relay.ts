@@ -1,4 +1,4 @@
-import { refuse } from '../../core/refusal.js'
+import { refuseAsRevoked } from '../../guard/tokens.js'
 import type { Call } from '../../guard/verb.js'
 import { fail } from '../a2a/errors.js'
 import { isRunning, isTerminal, type StreamEvent, statusOf, type TaskState } from '../a2a/model.js'
@@ -58,8 +58,7 @@ export class Relay {
       yield first
       while (!first.message && !(state && isTerminal(state)) && !call.signal.aborted) {
         const { done, value: event } = await rest.next()
-        if (revoked)
-          refuse('unauthenticated', 'This token has been revoked.', 'Ask an admin of this box for a new one.')
+        if (revoked) refuseAsRevoked()
         if (done) return
         const [named = id, status] = [taskIdOf(event), statusOf(event)]
         if (named !== id) await call.commit((commit) => claimTask(commit, session, event))
