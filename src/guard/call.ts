@@ -37,14 +37,10 @@ export class RunningCall implements Call {
   }
 
   commit<T>(step: (commit: Commit) => Promise<T>): Promise<T> {
-    return this.surroundings.commits.run(async (commit) => {
-      await refuseIfRevoked(commit, this.caller)
-      commit.origin = { verb: this.verb, actor: actorOf(this.caller) }
-      return step(commit)
-    })
+    return this.surroundings.commits.run(this.asCaller(step))
   }
 
-  async wait<T>({ topics, seconds, read, until }: Waiting<T>): Promise<T> {
+  async wait<T>({ topics, seconds, read, until, early }: Waiting<T>): Promise<T> {
     if (seconds <= 0) return read()
     const { tokenId } = this.caller
     const deadline = performance.now() + seconds * SECOND
@@ -56,8 +52,16 @@ export class RunningCall implements Call {
         await refuseIfRevoked(this.store, this.caller)
         const left = deadline - performance.now()
         if (until(result) || left <= 0) return result
-        await watch.next(left, this.signal)
         // Reading can mark mail delivered, which must not happen for a caller who has gone.
+        const unpark =
+          early &&
+          this.surroundings.commits.park(
+            early.topic,
+            this.asCaller(async (commit) => (this.signal.aborted ? result : early.step(commit))),
+          )
+        await watch.next(left, this.signal)
+        const taken = await unpark?.()
+        if (taken !== undefined && until(taken)) return taken
         if (this.signal.aborted) return result
       }
     } finally {
@@ -80,5 +84,13 @@ export class RunningCall implements Call {
     }
     void follow()
     return () => stopped.abort()
+  }
+
+  private asCaller<T>(step: (commit: Commit) => Promise<T>): (commit: Commit) => Promise<T> {
+    return async (commit) => {
+      await refuseIfRevoked(commit, this.caller)
+      commit.origin = { verb: this.verb, actor: actorOf(this.caller) }
+      return step(commit)
+    }
   }
 }

@@ -21,6 +21,8 @@ export interface Waiting<T> {
   readonly seconds: number
   readonly read: () => Promise<T>
   readonly until: (result: T) => boolean
+  /** For a read that also writes: the same as a step, which joins the very commit that wakes `topic`. */
+  readonly early?: { readonly topic: string; readonly step: (commit: Commit) => Promise<T> }
 }
 
 /** What a verb may do while it runs. */

@@ -19,6 +19,7 @@ interface Entry<Tx> {
  */
 export class GroupCommit<Tx extends Transaction> {
   private readonly queue: Entry<Tx>[] = []
+  private readonly parked = new Map<string, Set<Entry<Tx>>>()
   private draining?: Promise<void>
 
   constructor(
@@ -32,6 +33,28 @@ export class GroupCommit<Tx extends Transaction> {
       this.queue.push({ step, resolve: resolve as (value: unknown) => void, reject })
       this.draining ??= this.drain()
     })
+  }
+
+  /**
+   * Runs a step at the end of the next transaction that wakes `topic`, so that cause and effect share one sync.
+   * Call the result to stop waiting for that: it gives the step's outcome if the step has been taken.
+   */
+  park<T>(topic: string, step: (transaction: Tx) => Promise<T>): () => Promise<T> | undefined {
+    const entries = this.parked.get(topic) ?? new Set()
+    this.parked.set(topic, entries)
+    let entry: Entry<Tx>
+    const outcome = new Promise<T>((resolve, reject) => {
+      entry = { step, resolve: resolve as (value: unknown) => void, reject }
+      entries.add(entry)
+    })
+    // It may fail before anyone asks.
+    outcome.catch(() => {})
+    return () => {
+      if (this.parked.get(topic) !== entries) return outcome
+      entries.delete(entry)
+      if (entries.size === 0) this.parked.delete(topic)
+      return undefined
+    }
   }
 
   async idle(): Promise<void> {
@@ -59,12 +82,23 @@ export class GroupCommit<Tx extends Transaction> {
     }
   }
 
+  /** A group's steps, and then those that are parked on what they woke, which join the group. */
+  private *stepsOf(group: Entry<Tx>[], { topics }: Tx): Generator<Entry<Tx>> {
+    yield* group
+    for (const topic of topics) {
+      const entries = this.parked.get(topic) ?? []
+      this.parked.delete(topic)
+      group.push(...entries)
+      yield* entries
+    }
+  }
+
   private async commit(group: Entry<Tx>[]): Promise<void> {
     let spoiler: Entry<Tx> | undefined
     const outcomes: (() => void)[] = []
     try {
       await this.store.transact(this.open, async (transaction) => {
-        for (const entry of group) {
+        for (const entry of this.stepsOf(group, transaction)) {
           const effectsBefore = transaction.effects
           try {
             const value = await entry.step(transaction)

@@ -16,7 +16,7 @@ async function open(database) {
   const store = await Store.open(database)
   onTestFinished(() => store.close())
   const commits = new GroupCommit(store, async (execute) => new Transaction(store.dialect, execute))
-  return { store, run: (step) => commits.run(step) }
+  return { store, commits, run: (step) => commits.run(step) }
 }
 
 const put = (name) => (transaction) => transaction.insert('settings', [{ name, value: '1' }])
@@ -65,6 +65,26 @@ describe.for(DIALECTS)('%s', (dialect) => {
     expect(outcomes.map(({ status }) => status)).toEqual(['fulfilled', 'rejected', 'fulfilled'])
     expect(await names(store)).toEqual(['a', 'b'])
     expect(followUps).toBe(1)
+  })
+
+  test('a parked step joins the commit that wakes its topic, unless it was called off', async (context) => {
+    const [{ store, run, commits }] = await writers(context)
+    const [kept, failing, calledOff, elsewhere] = [
+      commits.park('topic', (transaction) => put('kept')(transaction).then(() => transaction)),
+      commits.park('topic', put('cause')),
+      commits.park('topic', put('called off')),
+      commits.park('other', put('elsewhere')),
+    ]
+    expect(calledOff()).toBeUndefined()
+    const cause = await run(async (transaction) => {
+      await put('cause')(transaction)
+      transaction.wake('topic')
+      return transaction
+    })
+    expect(await kept()).toBe(cause)
+    await expect(failing()).rejects.toThrow(/unique/i)
+    expect(elsewhere()).toBeUndefined()
+    expect(await names(store)).toEqual(['cause', 'kept'])
   })
 
   test('a read does not see a commit that is still open', async (context) => {

@@ -2,8 +2,9 @@ import { z } from 'zod'
 import { LIMITS } from '../../core/limits.js'
 import { BLACKOUT } from '../../guard/controls.js'
 import { type Call, READ_ONLY, verb } from '../../guard/verb.js'
+import type { Commit } from '../../ledger/commit.js'
 import type { MessageRow } from '../../store/schema/bus.js'
-import { statement } from '../../store/sql.js'
+import { type Sql, statement } from '../../store/sql.js'
 import { markDelivered, readableMail } from '../mail.js'
 import { findMember } from '../members.js'
 import { inboxTopic } from '../messages.js'
@@ -48,24 +49,13 @@ interface Taken {
 }
 
 /** A harness cuts a long tool result, so mail past `maxBytes` stays unread rather than delivered and unseen. */
-function within(maxBytes: number, found: readonly MessageRow[]): Taken {
+function within(found: readonly MessageRow[], maxBytes = Number.POSITIVE_INFINITY): Taken {
   let size = 0
   const rows = found.filter((row, index) => {
     size += Buffer.byteLength(row.text ?? '') + row.body.length + ENVELOPE_BYTES
     return index === 0 || size <= maxBytes
   })
   return { rows, more: rows.length < found.length || found.length === LIMITS.page }
-}
-
-async function takeMail(call: Call, key: string, after?: number, maxBytes = Number.POSITIVE_INFINITY): Promise<Taken> {
-  const seen = within(maxBytes, await readableMail(call.store, key, after))
-  if (!seen.rows.some(({ state }) => state === 'queued')) return seen
-  // Read again under the lock: another reader, an expiry or a blackout may have come between.
-  return call.commit(async (commit) => {
-    const taken = within(maxBytes, await readableMail(commit, key, after))
-    await markDelivered(commit, taken.rows)
-    return taken
-  })
 }
 
 export const inbox = verb({
@@ -81,10 +71,21 @@ export const inbox = verb({
     const key = keyOfCaller(call.caller)
     await noteSignOfLife(call, key)
     const start = after ?? (await call.store.one(LAST_READ, { key }))?.cursor
+    const look = async (sql: Sql): Promise<Taken> => within(await readableMail(sql, key, after), maxBytes)
+    const take = async (commit: Commit): Promise<Taken> => {
+      const taken = await look(commit)
+      await markDelivered(commit, taken.rows)
+      return taken
+    }
     const { rows, more } = await call.wait({
       topics: [inboxTopic(key), BLACKOUT.topic],
       seconds: wait,
-      read: () => takeMail(call, key, after, maxBytes),
+      async read() {
+        const seen = await look(call.store)
+        // Read again under the lock: another reader, an expiry or a blackout may have come between.
+        return seen.rows.some(({ state }) => state === 'queued') ? call.commit(take) : seen
+      },
+      early: { topic: inboxTopic(key), step: take },
       until: (taken) => taken.rows.length > 0,
     })
     return { messages: await presentAll(call.store, rows), cursor: nextCursor(rows, start), more }
