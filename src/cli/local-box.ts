@@ -1,4 +1,4 @@
-import { mkdirSync, writeFileSync } from 'node:fs'
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs'
 import { type HomeLock, lockHome } from '../box/lock.js'
 import { call } from '../client/transport.js'
 import type { Home } from '../core/home.js'
@@ -19,10 +19,16 @@ export function statusOf(home: Home): Promise<Reply<Running>> {
   return call({ socketPath: socketAddress(home) }, { path: '/v1/status' })
 }
 
+/** Says whether hooks and commands must leave the home's box down, or may start it on demand. */
+export function keepDown(home: Home, down: boolean): void {
+  if (down) writeFileSync(home.downMarker, '')
+  else rmSync(home.downMarker, { force: true })
+}
+
 /** Stops the home's box, if one runs, and keeps hooks from starting another. Gives the home's lock. */
 export async function stopBox(home: Home): Promise<{ lock: HomeLock; wasRunning: boolean }> {
   mkdirSync(home.dir, { recursive: true, mode: 0o700 })
-  writeFileSync(home.downMarker, '')
+  keepDown(home, true)
   const deadline = performance.now() + PATIENCE
   // Asked again each time, since a box that is still starting does not listen yet.
   for (let wasRunning = false; performance.now() < deadline; wasRunning = true) {

@@ -15,6 +15,15 @@ export function repeated(value: string, earlier: readonly string[] = []): string
   return [...earlier, value]
 }
 
+export function isHttpUrl(value: string): boolean {
+  return /^https?:\/\//i.test(value) && URL.canParse(value)
+}
+
+export function httpUrl(value: string): string {
+  if (isHttpUrl(value)) return value
+  throw new InvalidArgumentError('Give an http:// or https:// URL.')
+}
+
 function postgresUrl(value: string): string {
   if (isPostgresUrl(value)) return value
   throw new InvalidArgumentError('Give a postgres:// URL.')

@@ -3,6 +3,7 @@ import { lockHome } from '../../box/lock.js'
 import { homeAt } from '../../core/home.js'
 import { refuse } from '../../core/refusal.js'
 import { explainOutage } from '../database.js'
+import { keepDown } from '../local-box.js'
 import { databaseOption } from '../options.js'
 import { print } from '../output.js'
 
@@ -21,6 +22,7 @@ export function register(program: Command): void {
       const rows = await copyDatabase(file, database ?? home.database)
         .catch(explainOutage)
         .finally(lock.release)
+      if (database) keepDown(home, true)
       const next = database ? 'signalbox up --database URL' : 'signalbox up'
       print(
         command,

@@ -1,4 +1,4 @@
-import { existsSync, rmSync, writeFileSync } from 'node:fs'
+import { existsSync } from 'node:fs'
 import { type Command, InvalidArgumentError, Option } from 'commander'
 import type { Box, BoxOptions } from '../../box/box.js'
 import { type HomeLock, lockHome } from '../../box/lock.js'
@@ -7,14 +7,14 @@ import { SECOND } from '../../core/limits.js'
 import { refuse } from '../../core/refusal.js'
 import { VERSION } from '../../core/version.js'
 import { explainOutage } from '../database.js'
-import { takeOver } from '../local-box.js'
-import { databaseOption, integer } from '../options.js'
+import { keepDown, takeOver } from '../local-box.js'
+import { databaseOption, integer, isHttpUrl } from '../options.js'
 import { print } from '../output.js'
 
 type UpOptions = Omit<BoxOptions, 'home' | 'lock' | 'logLevel'>
 
-function httpUrl(value: string): string {
-  if (/^https?:\/\/[^?#]+$/.test(value) && URL.canParse(value)) return value
+function baseUrl(value: string): string {
+  if (isHttpUrl(value) && !/[?#]/.test(value)) return value
   throw new InvalidArgumentError('Give an http:// or https:// URL with no query.')
 }
 
@@ -26,7 +26,7 @@ async function lockOnDemand(home: Home): Promise<HomeLock | undefined> {
   return undefined
 }
 
-function nextSteps({ url }: Box, home: Home, { database, publicUrl }: UpOptions): string[] {
+function nextSteps({ url, services }: Box, home: Home, { database, publicUrl }: UpOptions): string[] {
   const signalbox = process.env.npm_lifecycle_event === 'start' ? 'npx signalbox' : 'signalbox'
   const forHub = [
     `  ${signalbox} host add NAME   invite a machine`,
@@ -39,11 +39,18 @@ function nextSteps({ url }: Box, home: Home, { database, publicUrl }: UpOptions)
     '',
     'Ctrl+C stops this box. Once connected, your agents start one whenever they need it.',
   ]
+  const served = services.config().agents.map(({ name }) => `  ${services.publicUrl()}/agents/${name}/a2a`)
+  const forGateway = [
+    `  ${signalbox} token create NAME   let a user call them`,
+    `  ${signalbox} console             watch it all in a browser`,
+  ]
+  const forOthers = database || publicUrl ? forHub : forAgents
   return [
     `Signalbox ${VERSION} is up at ${url}, with its state in ${database ? 'PostgreSQL' : home.dir}`,
+    ...(served.length > 0 ? ['', 'It serves these agents:', ...served] : []),
     '',
     'Next, in another terminal:',
-    ...(database || publicUrl ? forHub : forAgents),
+    ...(served.length > 0 ? forGateway : forOthers),
   ]
 }
 
@@ -52,16 +59,18 @@ async function up(options: UpOptions, command: Command): Promise<void> {
   if (options.config && !existsSync(options.config)) {
     refuse('not_found', `There is no file ${options.config}.`, 'Check the path given to --config.')
   }
+  const wasDown = existsSync(home.downMarker)
   const lock = await (options.onDemand ? lockOnDemand(home) : takeOver(home))
   if (!lock) return
-  if (!options.onDemand) {
-    // A box that started on demand would open the embedded database, and so fork a ledger that has moved.
-    if (options.database) writeFileSync(home.downMarker, '')
-    else rmSync(home.downMarker, { force: true })
-  }
+  // A box that started on demand would open the embedded database, and so fork a ledger that has moved.
+  if (!options.onDemand) keepDown(home, options.database !== undefined)
 
   const { startBox } = await import('../../box/box.js')
-  const box = await startBox({ ...options, home, lock }).catch(explainOutage)
+  const box = await startBox({ ...options, home, lock }).catch((thrown: unknown) => {
+    // A slip in an option must not leave the hooks without a box.
+    if (!options.onDemand) keepDown(home, wasDown)
+    return explainOutage(thrown)
+  })
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(signal, box.close)
   // Nobody can stop a background box whose home, and so whose socket, has been deleted.
   if (options.onDemand) setInterval(() => existsSync(home.lock) || box.close(), SECOND).unref()
@@ -86,7 +95,7 @@ export function register(program: Command): void {
     .option('--listen <address>', 'the address to listen on (default: 127.0.0.1)')
     .option('--config <file>', 'the configuration file (default: signalbox.yaml in SIGNALBOX_HOME)')
     .addOption(databaseOption('a postgres:// URL (default: embedded SQLite)'))
-    .option('--public-url <url>', 'where others reach this box', httpUrl)
+    .option('--public-url <url>', 'where others reach this box', baseUrl)
     .addOption(new Option('--on-demand').hideHelp())
     .action(up)
 }
