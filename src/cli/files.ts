@@ -2,8 +2,10 @@ import { readFile } from 'node:fs/promises'
 import { causeOf, errorCode, refuse } from '../core/refusal.js'
 import { decodeSavedText } from '../core/saved-text.js'
 
+const CAUSES: Record<string, string> = { ENOENT: 'there is no such file', EISDIR: 'it is a folder' }
+
 export function cannotRead(path: string, thrown: unknown): never {
-  const cause = errorCode(thrown) === 'ENOENT' ? 'there is no such file' : causeOf(thrown)
+  const cause = CAUSES[errorCode(thrown) ?? ''] ?? causeOf(thrown)
   return refuse('not_found', `Cannot read ${path}: ${cause}.`, 'Check the path.')
 }
 

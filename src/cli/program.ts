@@ -1,7 +1,8 @@
 import { Command, CommanderError } from 'commander'
-import { causeOf, Refused, refusal } from '../core/refusal.js'
+import { causeOf, type Refusal, Refused, refusal } from '../core/refusal.js'
 import { VERSION } from '../core/version.js'
 import { EXIT, printRefusal } from './output.js'
+import { EPILOGUE, HELP, refuseUnknownSubcommand, SEE_HELP, wrongCall } from './usage.js'
 
 /** Each file in commands/ adds the command that it is named for. */
 interface CommandModule {
@@ -28,6 +29,7 @@ export async function addCommands(program: Command, wanted = ''): Promise<void> 
       module.register(program)
     }
   }
+  for (const command of program.commands) command.hook('preSubcommand', refuseUnknownSubcommand)
 }
 
 export async function main(args: readonly string[]): Promise<void> {
@@ -36,8 +38,9 @@ export async function main(args: readonly string[]): Promise<void> {
     .description('A self-hosted hub for AI agents that work together.')
     .version(VERSION)
     .option('--json', 'print the result as JSON')
-    .configureHelp({ showGlobalOptions: true })
-    .showHelpAfterError('Add --help for the usage.')
+    .configureHelp(HELP)
+    .addHelpText('after', EPILOGUE)
+    .showHelpAfterError(SEE_HELP)
     .exitOverride()
   try {
     await addCommands(
@@ -50,14 +53,22 @@ export async function main(args: readonly string[]): Promise<void> {
   }
 }
 
+/** A box asks for a header, which the user of a command has no way to send. */
+function inTermsOfTheShell(given: Refusal): Refusal {
+  if (given.error !== 'unauthenticated' || !process.env.SIGNALBOX_URL) return given
+  const remediate =
+    'Set SIGNALBOX_TOKEN to a token of the box at SIGNALBOX_URL. Its admin runs: signalbox token create NAME'
+  return { ...given, remediate }
+}
+
 function report(thrown: unknown, json: boolean): number {
   if (thrown instanceof CommanderError) {
     if (thrown.exitCode === 0) return EXIT.ok
     // Commander has already told a person, on standard error.
-    if (json) printRefusal(refusal('incomplete_input', thrown.message, 'Add --help for the usage.'), true)
+    if (json) printRefusal(wrongCall(thrown), true)
     return EXIT.wrongCall
   }
   const unexpected = refusal('internal', causeOf(thrown), 'Remove that cause and run the command again.')
-  printRefusal(thrown instanceof Refused ? thrown.refusal : unexpected, json)
+  printRefusal(thrown instanceof Refused ? inTermsOfTheShell(thrown.refusal) : unexpected, json)
   return EXIT.refused
 }

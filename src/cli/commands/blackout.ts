@@ -10,6 +10,7 @@ export function register(program: Command): void {
     .addArgument(new Argument('[state]', 'leave it out to see the switch').choices(['on', 'off']))
     .option('--reason <text>', 'why, in at most 500 characters; it goes in the ledger')
     .action(async (state: string | undefined, { reason }: { reason?: string }, command: Command) => {
+      if (state === undefined && reason !== undefined) command.error('error: --reason goes with on or off')
       const reply = await ask<{ blackout: Blackout }>({
         path: '/v1/blackout',
         body: state && { on: state === 'on', reason },

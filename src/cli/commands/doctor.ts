@@ -10,6 +10,7 @@ import { ensureBox } from '../../harness/launch.js'
 import { type Diagnosis, diagnose, launcherProblem } from '../../harness/setup/diagnose.js'
 import { launcherOf } from '../../harness/setup/launcher.js'
 import { TARGETS } from '../../harness/setup/targets.js'
+import { timeOf } from '../lines.js'
 import { print } from '../output.js'
 
 export function register(program: Command): void {
@@ -52,7 +53,7 @@ function linesOf({ harness, installed, setUpIn, fired, problems }: Diagnosis): s
   const last = Object.values(fired).sort().at(-1)
   return [
     `${TARGETS[harness].title}: ${setUpIn.length > 0 ? `set up in ${setUpIn.join(' and ')}` : absent}`,
-    ...(last ? [`  Fired: ${Object.keys(fired).join(', ')}; last at ${new Date(last).toLocaleString()}`] : []),
+    ...(last ? [`  Fired: ${Object.keys(fired).join(', ')}; last at ${timeOf(new Date(last).getTime())}`] : []),
     ...problems.map((problem) => `  ${problem}`),
   ]
 }

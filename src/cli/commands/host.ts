@@ -1,5 +1,6 @@
 import type { Command } from 'commander'
 import { ask } from '../connect.js'
+import { timeOf } from '../lines.js'
 import { print, table } from '../output.js'
 
 interface Host {
@@ -28,7 +29,7 @@ export function register(program: Command): void {
       ])
     })
   host
-    .command('list')
+    .command('list', { isDefault: true })
     .description('list the hosts, and when each was last heard')
     .action(async (_options, command: Command) => {
       const reply = await ask<{ hosts: Host[] }>({ path: '/v1/hosts' })
@@ -36,7 +37,7 @@ export function register(program: Command): void {
         name,
         hostId,
         state,
-        seenAt ? new Date(seenAt).toISOString() : 'never',
+        seenAt ? timeOf(seenAt) : 'never',
       ])
       print(
         command,

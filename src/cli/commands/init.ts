@@ -36,7 +36,7 @@ export function register(program: Command): void {
 async function add(named: readonly Harness[], options: Options, command: Command): Promise<void> {
   const harnesses = named.length > 0 ? named : HARNESSES.filter(isInstalled)
   if (harnesses.length === 0) {
-    refuse('not_found', 'No coding harness was found.', `Name one: signalbox init ${HARNESSES.join('|')}`)
+    refuse('not_found', 'No coding harness was found.', `Name one after \`signalbox init\`: ${HARNESSES.join(', ')}.`)
   }
   const root = rootFor(options)
   const lacksApproval = (files: SettingsFiles): boolean =>
@@ -80,7 +80,8 @@ function remove(named: readonly Harness[], options: Options, command: Command): 
   const lines = results
     .filter(({ changed }) => changed.length > 0)
     .map(({ harness, changed }) => `${TARGETS[harness].title}: removed from ${changed.join(' and ')}`)
-  print(command, { harnesses: results }, lines.length > 0 ? lines : 'There was nothing to remove.')
+  const nothing = `There was nothing to remove.${root ? '' : " For a repository's settings, add --repo."}`
+  print(command, { harnesses: results }, lines.length > 0 ? lines : nothing)
 }
 
 function outcomeOf({ harness, paths }: Installation, files: SettingsFiles): { harness: Harness; changed: string[] } {

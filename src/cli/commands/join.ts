@@ -1,13 +1,14 @@
 import type { Command } from 'commander'
 import { ask } from '../connect.js'
 import { readText } from '../files.js'
+import { httpUrl } from '../options.js'
 import { print } from '../output.js'
 
 export function register(program: Command): void {
   program
     .command('join')
     .description('make this machine a host of a hub')
-    .argument('<url>', "the hub's URL")
+    .argument('<url>', "the hub's URL", httpUrl)
     .requiredOption('--token <token>', 'from `signalbox host add` on the hub')
     .option('--ca <file>', 'a PEM certificate to trust, for a hub whose own is not signed by a public authority')
     .option('--allow-http', 'allow plain HTTP to a hub on another machine')

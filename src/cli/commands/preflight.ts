@@ -1,9 +1,10 @@
-import { type Command, InvalidArgumentError } from 'commander'
+import type { Command } from 'commander'
 import { jsonReader, type Preflight, preflight } from '../../conduct/preflight.js'
 import type { RegisterReading } from '../../conduct/register-reading.js'
-import { isLoopbackUrl, LOOPBACK_RANGES, parseUrl } from '../../conduct/urls.js'
+import { isLoopbackUrl, LOOPBACK_RANGES } from '../../conduct/urls.js'
 import { quoteName } from '../../core/quote.js'
 import { unwrap } from '../../core/refusal.js'
+import { httpUrl } from '../options.js'
 import { print, table } from '../output.js'
 import { allowOption } from '../walk/allow.js'
 import { bulleted } from '../walk/report.js'
@@ -38,17 +39,12 @@ function lines(found: Preflight): string[] {
   ]
 }
 
-function webUrl(value: string): string {
-  if (parseUrl(value)) return value
-  throw new InvalidArgumentError('Give an http or https URL.')
-}
-
 export function register(program: Command): void {
   program
     .command('preflight')
     .description('before delegating: read who an agent says pays it, and what its register holds')
-    .argument('<url>', "the agent's https origin, or the URL of its card")
-    .option('--register <url>', 'read this Signalbox register, not the one that the card names', webUrl)
+    .argument('<url>', "the agent's https origin, or the URL of its card", httpUrl)
+    .option('--register <url>', 'read this Signalbox register, not the one that the card names', httpUrl)
     .addOption(allowOption())
     .action(async (url: string, flags: { register?: string; allow?: string[] }, command: Command) => {
       const register =

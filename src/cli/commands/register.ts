@@ -59,7 +59,7 @@ async function rebuildRings(path: string, flags: { out: string; endpoint?: strin
 export function register(program: Command): void {
   program
     .command('register')
-    .description('work with a public conduct register')
+    .description("recompute a public conduct register's monthly records")
     .command('rebuild')
     .description('rebuild the monthly records from an export of the public log, and compare their hashes')
     .argument('<export>', "a copy of the register's /ledger/export.jsonl")

@@ -2,7 +2,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander'
 import { MODES, WIRES } from '../../conduct/protocol.js'
 import { parseUrl } from '../../conduct/urls.js'
 import { LIMITS } from '../../core/limits.js'
-import { integer, repeated } from '../options.js'
+import { httpUrl, integer, repeated } from '../options.js'
 import { allowOption } from '../walk/allow.js'
 
 function address(value: string): URL {
@@ -22,7 +22,7 @@ function text(maxLength: number): (value: string) => string {
 
 /** Commander gives the walk its options wherever they stand, so a subcommand would drop them without a word. */
 function refuseWalkOptions(walk: Command, subcommand: Command): void {
-  const shared = subcommand.name() === 'key' ? ['key', 'out'] : []
+  const shared = subcommand.name() === 'key' ? ['key'] : []
   const given = walk.options.filter((option) => walk.getOptionValueSource(option.attributeName()) === 'cli')
   const stray = given.find((option) => !shared.includes(option.name()))
   if (stray) subcommand.error(`error: ${stray.long} is an option of the walk itself, not of walk ${subcommand.name()}`)
@@ -32,8 +32,8 @@ function refuseWalkOptions(walk: Command, subcommand: Command): void {
 export function register(program: Command): void {
   const walk = program
     .command('walk')
-    .description("check an agent's conduct declaration and echo, and save a record of it")
-    .argument('<url>', 'the agent, its card or one of its endpoints')
+    .description("check an agent's conduct declaration against one live call, and save a record")
+    .argument('<url>', 'the agent, its card or one of its endpoints', httpUrl)
     .addOption(
       new Option('--wire <wire>', 'how to call it (default: 1.0, or 0.3 if the card offers only that)').choices(WIRES),
     )
@@ -57,7 +57,8 @@ export function register(program: Command): void {
     .action(async (url, flags, command) => (await import('../walk/run.js')).runWalk(command, url, flags))
 
   walk
-    .command('file <record>')
+    .command('file')
+    .argument('<record>', 'what `signalbox walk` saved')
     .description('publish a saved record at an intake')
     .option('--intake <url>', "where to file it (default: the card's witness_intake)")
     .option('--reveal', 'file the full record and the salt behind a commitment')
@@ -66,7 +67,8 @@ export function register(program: Command): void {
     .action(async (path, flags, command) => (await import('../walk/file.js')).fileRecord(command, path, flags))
 
   walk
-    .command('verify <file>')
+    .command('verify')
+    .argument('<file>', "a record, or a register's saved answer for /witness/{sha}")
     .description('check the bytes, verdict and signature of a record from any walker')
     .option('--sha <hash>', 'the hash under which it was published')
     .option('--signature <file>', 'its signature (default: the .sig.json beside it)')
@@ -75,21 +77,21 @@ export function register(program: Command): void {
     .action(async (path, flags, command) => (await import('../walk/check.js')).verifyFile(command, path, flags))
 
   walk
-    .command('replay <record>')
+    .command('replay')
+    .argument('<record>', 'what `signalbox walk` saved')
     .description('recompute every assertion offline from the captured responses')
     .option('--capture <file>', 'the responses (default: the .capture.json beside the record)')
     .action(async (path, flags, command) => (await import('../walk/check.js')).replayFile(command, path, flags.capture))
 
   walk
-    .command('reveal <commitment>')
+    .command('reveal')
+    .argument('<commitment>', 'a record that was saved with --mode commitment')
     .description('check offline that the .full.json and .salt beside a commitment open it')
     .action(async (path, _flags, command) => (await import('../walk/check.js')).revealFile(command, path))
 
   walk
-    .command('key [file]')
+    .command('key')
+    .argument('[file]', 'where the private key is kept (default: witness.pem in SIGNALBOX_HOME)')
     .description('make a witness key unless there is one, and print the public document to serve')
-    .action(async (path, _flags, command) => {
-      const { key, out } = walk.opts()
-      await (await import('../walk/key.js')).showKey(command, path ?? key ?? out)
-    })
+    .action(async (path, _flags, command) => (await import('../walk/key.js')).showKey(command, path ?? walk.opts().key))
 }

@@ -1,11 +1,8 @@
 import type { Standing } from '../../ledger/anchor/bitcoin.js'
 import type { ReceiptReport } from '../../ledger/verify/receipt.js'
 import type { Report } from '../../ledger/verify/verify.js'
+import { counted } from '../lines.js'
 import { table } from '../output.js'
-
-export function counted(count: number, noun: string): string {
-  return `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`
-}
 
 export function limitLines(limits: readonly string[]): string[] {
   return ['', 'This does not establish:', ...limits.map((limit) => `  - ${limit}`)]

@@ -4,10 +4,10 @@ import { open, replyOf } from '../../client/transport.js'
 import { causeOf, errorCode, Refused, refuse, unwrap } from '../../core/refusal.js'
 import type { Manifest } from '../../ledger/export.js'
 import { boxTarget } from '../connect.js'
+import { counted } from '../lines.js'
 import { integer } from '../options.js'
 import { EXIT, print, wantsJson } from '../output.js'
 import { askLedger, type LogFlag, logOption, PATIENCE } from './box.js'
-import { counted } from './describe.js'
 import { besideExport, save, shellWord } from './files.js'
 
 interface Flags extends LogFlag {

@@ -3,10 +3,10 @@ import { parseCheckpoint, parseVerifierKey } from '../../ledger/proof/formats.js
 import { provesConsistency } from '../../ledger/proof/merkle.js'
 import { isSignedBy } from '../../ledger/proof/signing.js'
 import type { RecordProof, SignedTree } from '../../ledger/prover.js'
+import { counted } from '../lines.js'
 import { integer } from '../options.js'
 import { print, wantsJson } from '../output.js'
 import { askLedger, type LogFlag, logOption } from './box.js'
-import { counted } from './describe.js'
 import { save, shellWord } from './files.js'
 import { KEY_LABEL, readCheckpoint } from './saved.js'
 
@@ -79,7 +79,7 @@ export function addProofs(ledger: Command): void {
   ledger
     .command('prove')
     .description('write a receipt for one message, which verifies without the rest of the log')
-    .argument('[message-id]')
+    .argument('[message-id]', 'as `signalbox tail` shows it')
     .option('--record <n>', 'prove a record by its number instead', integer(0))
     .option('--size <n>', 'prove it in the checkpoint of this size, such as an anchored one', integer(1))
     .option('--out <file>', 'where to write it (default: record-N.tlog-proof)')

@@ -61,8 +61,8 @@ export function addReconcile(ledger: Command): void {
   ledger
     .command('reconcile')
     .description("compare a host's export with its hub's in both directions, with no box")
-    .argument('<host-export>')
-    .argument('<hub-export>')
+    .argument('<host-export>', 'what `ledger export` wrote on the host')
+    .argument('<hub-export>', 'the same from the hub')
     .requiredOption('--host <id>', "the host's id, as `signalbox status` shows it there")
     .option('--since <time>', "where the scope begins (default: the hub export's first record)", time)
     .option('--until <time>', 'where it ends (default: its last)', time)
@@ -73,7 +73,11 @@ export function addReconcile(ledger: Command): void {
       const hub = await trafficIn(hubFile, flags.host, flags.hubAdapter)
       // A mistyped id would otherwise give a clean result about nobody.
       if (![host, hub].some((side) => [...side.accounts.values()].some((account) => side.involvesHost(account)))) {
-        refuse('not_found', `Neither export has a message relayed for host ${flags.host}.`, 'Check the id.')
+        refuse(
+          'not_found',
+          `Neither export has a message relayed for host ${flags.host}.`,
+          "Give the host's id, not its name. See: signalbox host list",
+        )
       }
       const result = reconcile(host, hub, {
         hostId: flags.host,

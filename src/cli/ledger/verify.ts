@@ -44,7 +44,7 @@ async function checkReceipt(command: Command, file: string, bytes: Buffer, flags
 export function addVerify(ledger: Command): void {
   withHeaderOptions(ledger.command('verify'))
     .description('check an export, a receipt or a timestamp proof, with no box')
-    .argument('<file>', 'an export (.jsonl), a receipt (.tlog-proof) or a timestamp proof (.ots)')
+    .argument('<file>', 'an export (.jsonl), a receipt (.tlog-proof) or a timestamp proof (.ots); - for standard input')
     .option('--checkpoint <file>', 'a checkpoint that you kept, to show a rewrite or a cut')
     .option('--key <vkey>', "the log's verifier key, or a file that holds it")
     .option('--adapter <file>', "the VLC-1 adapter of a window, or of another producer's log")

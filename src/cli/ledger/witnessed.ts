@@ -1,5 +1,6 @@
 import type { Command } from 'commander'
 import { refuse } from '../../core/refusal.js'
+import { timeOf } from '../lines.js'
 import { print, table } from '../output.js'
 import { askLedger } from './box.js'
 import { save } from './files.js'
@@ -23,7 +24,7 @@ function linesOf(witnessed: readonly Witnessed[]): string[] {
     peer,
     name,
     String(size),
-    new Date(seenAt).toISOString(),
+    timeOf(seenAt),
     alarm ?? '',
   ])
   return table([['PEER', 'NAME', 'RECORDS', 'SEEN', 'ALARM'], ...rows])
@@ -58,7 +59,7 @@ export function addWitnessed(ledger: Command): void {
   ledger
     .command('witnessed')
     .description("list the checkpoints kept of the hub's and the hosts' logs, with their alarms")
-    .argument('[peer]')
+    .argument('[peer]', 'only this one, by its id or name')
     .option('--out <file>', "write the peer's last good checkpoint, to verify its export against")
     .option('--forget', "drop the peer's checkpoint and alarm, once a restore or reinstall explains it")
     .action(run)

@@ -40,6 +40,7 @@ export async function showKey(command: Command, path: string = defaultKeyFile())
   }
   const published = { public_key_ed25519_b64: publicKeyOf(await readKey(path)) }
   // The advice goes to standard error, so that the output can be redirected into the file to serve.
-  console.error(`The ${created ? 'new ' : ''}private key is in ${path}. Serve this over https from your own domain:`)
+  console.error(`The ${created ? 'new ' : ''}private key is in ${path}. Keep that file secret.`)
+  console.error('Serve the public key, which is the output of this command, over https from your own domain.')
   print(command, { ...published, file: path, created }, JSON.stringify(published))
 }
