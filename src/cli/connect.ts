@@ -1,12 +1,21 @@
 import { targetOf } from '../client/target.js'
 import { call, type Request, type Target } from '../client/transport.js'
 import { homeAt } from '../core/home.js'
-import { type Success, unwrap } from '../core/refusal.js'
+import { refuse, type Success, unwrap } from '../core/refusal.js'
 import { ensureBox } from '../harness/launch.js'
+import { isHttpUrl } from './options.js'
 
-/** `SIGNALBOX_URL`, or else the box of this home, which is started if it is not running. */
-export async function boxTarget(): Promise<Target> {
+/** `SIGNALBOX_URL`, or else the box of this home, running or not. */
+export function chosenTarget(): Target {
   const target = targetOf()
+  if (!('url' in target) || isHttpUrl(target.url)) return target
+  const remediate = 'Begin it with https:// or http://, or unset it to use the local box.'
+  return refuse('incomplete_input', 'SIGNALBOX_URL is not an http or https URL.', remediate)
+}
+
+/** The same, and the box of this home is started if it is not running. */
+export async function boxTarget(): Promise<Target> {
+  const target = chosenTarget()
   if ('socketPath' in target) await ensureBox(homeAt())
   return target
 }

@@ -14,6 +14,10 @@ export function register(program: Command): void {
     .addOption(databaseOption('copy this PostgreSQL database instead of the embedded one'))
     .action(async (given: string | undefined, { database }: { database?: string }, command: Command) => {
       const file = given ?? `signalbox-${new Date().toISOString().replace(/[-:]|\.\d+/g, '')}.db`
+      if (!database && process.env.SIGNALBOX_URL) {
+        const message = "A backup is of this machine's box, but SIGNALBOX_URL is set."
+        refuse('invalid_state', message, "Run it on the box's own machine, with SIGNALBOX_URL unset.")
+      }
       const home = homeAt()
       const running = database ? undefined : await statusOf(home)
       if (running?.ok && running.database === 'postgres') {

@@ -10,10 +10,9 @@ export function register(program: Command): void {
     .action(async (_options, command: Command) => {
       const { lock, wasRunning } = await stopBox(homeAt())
       lock.release()
-      print(
-        command,
-        { wasRunning },
+      print(command, { wasRunning }, [
         `${wasRunning ? 'Stopped the box.' : 'No box was running.'} It stays down until: signalbox up`,
-      )
+        ...(process.env.SIGNALBOX_URL ? ["That is this machine's box: `down` does not follow SIGNALBOX_URL."] : []),
+      ])
     })
 }

@@ -1,6 +1,5 @@
 import type { Command } from 'commander'
 import { readConfigText } from '../../box/config-file.js'
-import { targetOf } from '../../client/target.js'
 import { call } from '../../client/transport.js'
 import { parseConfig } from '../../core/config/parse.js'
 import { homeAt } from '../../core/home.js'
@@ -14,7 +13,9 @@ import {
 } from '../../core/policy-question.js'
 import { unwrap } from '../../core/refusal.js'
 import { partyName } from '../../core/route.js'
+import { chosenTarget } from '../connect.js'
 import { readText } from '../files.js'
+import { counted } from '../lines.js'
 import { print, table } from '../output.js'
 
 type Options = Omit<PolicyQuestion, 'from' | 'to'> & { readonly config?: string }
@@ -35,7 +36,7 @@ async function askFile(question: PolicyQuestion, named?: string): Promise<Source
 
 /** Asks the policy in force, or with no local box running the one that it would start with. */
 async function askBox(question: PolicyQuestion): Promise<Sourced> {
-  const target = targetOf()
+  const target = chosenTarget()
   const query = { ...question, explicit: question.explicit?.toString() }
   const reply = await call<PolicyAnswer>(target, { path: '/v1/policy/test', query })
   if (!reply.ok && reply.error === 'unavailable' && 'socketPath' in target) return askFile(question)
@@ -83,11 +84,7 @@ async function check(
   if (from === undefined) {
     const { policy, source } = await readPolicy(config)
     const rules = policy.document.policy.rules.length
-    return print(
-      command,
-      { source, digest: policy.digest, rules },
-      `Valid, with ${rules} ${rules === 1 ? 'rule' : 'rules'}: ${source}`,
-    )
+    return print(command, { source, digest: policy.digest, rules }, `Valid, with ${counted(rules, 'rule')}: ${source}`)
   }
   if (to === undefined) command.error("error: missing required argument 'to'")
   if (!canBeSender(from)) command.error(`error: ${TEAM_AS_SENDER}`)
@@ -98,7 +95,7 @@ async function check(
 export function register(program: Command): void {
   program
     .command('policy')
-    .description('work with the access policy')
+    .description('check the access policy, and explain its verdicts')
     .command('check')
     .description('explain whether one party may reach another; with neither, check signalbox.yaml')
     .argument('[from]', 'a profile, a live handle, agent:NAME or user:NAME')

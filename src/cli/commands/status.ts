@@ -1,7 +1,8 @@
 import type { Command } from 'commander'
-import { targetOf } from '../../client/target.js'
 import { call } from '../../client/transport.js'
 import { refuse, unwrap } from '../../core/refusal.js'
+import { chosenTarget } from '../connect.js'
+import { counted } from '../lines.js'
 import { print, table } from '../output.js'
 
 interface Status {
@@ -13,6 +14,7 @@ interface Status {
   readonly hostId: string
   readonly hostName: string
   readonly sessions: number
+  readonly agents: number
   readonly blackout: { readonly on: boolean; readonly by?: string; readonly reason?: string }
   readonly hub?: { readonly url: string; readonly connected: boolean; readonly outbox: number }
   readonly hosts?: { readonly live: number; readonly stale: number }
@@ -29,6 +31,7 @@ function linesOf(status: Status): string[] {
     ['Host', `${status.hostName} (${status.hostId})`],
     ['Database', status.database],
     ['Sessions', `${status.sessions} live`],
+    status.agents > 0 && ['Gateway', `serves ${counted(status.agents, 'agent')}`],
     hub && ['Hub', `${hub.url}, ${hub.connected ? 'connected' : 'not connected'}, ${hub.outbox} in the outbox`],
     hosts && ['Hosts', `${hosts.live} live, ${hosts.stale} stale`],
     blackout.on && ['Blackout', `on, by ${blackout.by ?? 'the hub'}${blackout.reason ? `: ${blackout.reason}` : ''}`],
@@ -42,7 +45,7 @@ export function register(program: Command): void {
     .command('status')
     .description('show whether the box runs, and what needs attention')
     .action(async (_options, command: Command) => {
-      const target = targetOf()
+      const target = chosenTarget()
       const reply = await call<Status>(target, { path: '/v1/status' })
       if (!reply.ok && 'socketPath' in target && /ENOENT|ECONNREFUSED/.test(reply.message)) {
         refuse('unavailable', 'No box is running.', 'Start one with: signalbox up')
