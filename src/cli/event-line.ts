@@ -1,8 +1,8 @@
 import { fileList, nameWords } from '../bus/words.js'
 import type { BoxEvent } from '../client/replies.js'
 import type { Agent, Message } from '../core/message.js'
-import { quoteJson } from '../core/quote.js'
-import { messageLine, timeOf, words } from './lines.js'
+import { quoteJson, quoteText } from '../core/quote.js'
+import { counted, messageLine, timeOf, words } from './lines.js'
 
 /** The fields of the events that have words of their own. Each type has only some. */
 interface Facts {
@@ -13,12 +13,19 @@ interface Facts {
   readonly agents: readonly Agent[]
   readonly peer: string
   readonly files: readonly string[]
+  readonly hostId: string
+  readonly name?: string
+  readonly on: boolean
+  readonly by?: string
+  readonly reason?: string
+  readonly message: string
+  readonly count: number
 }
 
 const handleOf = (agent: Agent | string): string => nameWords(typeof agent === 'string' ? agent : agent.handle)
 
 function describe(type: string, { ts: _, ...facts }: Facts): string | undefined {
-  const { state, agent, agents, peer, files, messageId } = facts
+  const { state, agent, agents, peer, files, messageId, hostId, name, on, by, reason, message, count } = facts
   switch (type) {
     case 'session':
       return `${handleOf(agent)} ${state === 'live' ? 'is here' : state === 'ended' ? 'has left' : `is ${state}`}`
@@ -32,6 +39,19 @@ function describe(type: string, { ts: _, ...facts }: Facts): string | undefined 
       if (state === 'reset') return `The loop between ${pair.join(' and ')} was reset`
       return `A loop between ${pair.join(' and ')} was stopped. To let it go on: signalbox loops reset ${pair.join(' ')}`
     }
+    case 'host':
+      return `Host ${nameWords(name ?? hostId)} is ${state}`
+    case 'setting':
+      return words(
+        `The blackout is ${on ? 'on' : 'off'}, by ${nameWords(by ?? 'the hub')}`,
+        reason && quoteText(reason),
+      )
+    case 'a2a_withheld':
+      return `The blackout withheld ${counted(count, 'message')}`
+    case 'config':
+      return 'A new configuration is in force'
+    case 'ledger.alarm':
+      return words('ALARM', quoteText(message))
     default:
       return words(type, quoteJson(facts))
   }

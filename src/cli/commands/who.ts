@@ -1,18 +1,22 @@
 import type { Command } from 'commander'
 import type { Peers } from '../../client/replies.js'
+import { remoteName } from '../../harness/git/remote.js'
 import { ask } from '../connect.js'
 import { messageLine, workLine } from '../lines.js'
 import { print, table } from '../output.js'
 
-function linesOf({ peers, agents, notes }: Peers): string[] {
+const repoName = (given: string): string => remoteName(given) ?? given
+
+function linesOf({ peers, agents, notes }: Peers, repo?: string): string[] {
+  const nobody = repo
+    ? `No agent works in ${repo}. Leave out --repo to see the names of the repositories.`
+    : 'No agent is here. If one is running, try: signalbox doctor'
   const rows = [
     ...peers.map(({ agent, host, work }) => [agent.handle, host, work.repo ?? '', workLine(work)]),
     ...agents.map(({ handle }) => [handle, '', '', 'a registered A2A agent']),
   ]
   return [
-    ...(rows.length > 0
-      ? table([['AGENT', 'HOST', 'REPOSITORY', 'WORK'], ...rows])
-      : ['No agent is here. If one is running, try: signalbox doctor']),
+    ...(rows.length > 0 ? table([['AGENT', 'HOST', 'REPOSITORY', 'WORK'], ...rows]) : [nobody]),
     ...(notes.length > 0 ? ['', ...notes.map(messageLine)] : []),
   ]
 }
@@ -21,9 +25,9 @@ export function register(program: Command): void {
   program
     .command('who')
     .description('list the live agents, their work and the newest notes')
-    .option('--repo <repo>', 'only this repository, such as github.com/acme/shop')
+    .option('--repo <repo>', 'only this repository, such as github.com/acme/shop or its clone URL', repoName)
     .action(async ({ repo }: { repo?: string }, command: Command) => {
       const peers = await ask<Peers>({ path: '/v1/peers', query: { repo } })
-      print(command, peers, linesOf(peers))
+      print(command, peers, linesOf(peers, repo))
     })
 }
