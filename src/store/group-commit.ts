@@ -37,19 +37,18 @@ export class GroupCommit<Tx extends Transaction> {
 
   /**
    * Runs a step at the end of the next transaction that wakes `topic`, so that cause and effect share one sync.
-   * Call the result to stop waiting for that: it gives the step's outcome if the step has been taken.
+   * Call the result to stop waiting for that: it gives the step's value, or nothing if the step was not taken or failed.
+   * A failure wakes nobody, so it would be old news by the time that anyone asked.
    */
-  park<T>(topic: string, step: (transaction: Tx) => Promise<T>): () => Promise<T> | undefined {
+  park<T>(topic: string, step: (transaction: Tx) => Promise<T>): () => Promise<T | undefined> {
     const entries = this.parked.get(topic) ?? new Set()
     this.parked.set(topic, entries)
     let entry: Entry<Tx>
-    const outcome = new Promise<T>((resolve, reject) => {
-      entry = { step, resolve: resolve as (value: unknown) => void, reject }
+    const outcome = new Promise<T | undefined>((resolve) => {
+      entry = { step, resolve: resolve as (value: unknown) => void, reject: () => resolve(undefined) }
       entries.add(entry)
     })
-    // It may fail before anyone asks.
-    outcome.catch(() => {})
-    return () => {
+    return async () => {
       if (this.parked.get(topic) !== entries) return outcome
       entries.delete(entry)
       if (entries.size === 0) this.parked.delete(topic)

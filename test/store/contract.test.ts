@@ -75,15 +75,14 @@ describe.for(DIALECTS)('%s', (dialect) => {
       commits.park('topic', put('called off')),
       commits.park('other', put('elsewhere')),
     ]
-    expect(calledOff()).toBeUndefined()
+    expect(await calledOff()).toBeUndefined()
     const cause = await run(async (transaction) => {
       await put('cause')(transaction)
       transaction.wake('topic')
       return transaction
     })
     expect(await kept()).toBe(cause)
-    await expect(failing()).rejects.toThrow(/unique/i)
-    expect(elsewhere()).toBeUndefined()
+    expect([await failing(), await elsewhere()]).toEqual([undefined, undefined])
     expect(await names(store)).toEqual(['cause', 'kept'])
   })
 

@@ -1,0 +1,76 @@
+// An inbox that is already waiting takes its mail in the commit that stores it. These put other things in that commit.
+import { describe, expect, onTestFinished, test, vi } from 'vitest'
+import { accept } from '../../src/bus/accept.js'
+import { draftMember, draftPerson } from '../../src/bus/members.js'
+import { findMessage } from '../../src/bus/messages.js'
+import { inbox } from '../../src/bus/verbs/inbox.js'
+import { BLACKOUT } from '../../src/guard/controls.js'
+import { callerOfToken, revokeToken } from '../../src/guard/tokens.js'
+import { StoreUnavailable } from '../../src/store/backend.js'
+import { GroupCommit } from '../../src/store/group-commit.js'
+import { testBox } from '../support/box.js'
+import { DIALECTS, databaseFor } from '../support/postgres.js'
+
+const PAT = draftPerson(0, 'pat')
+const FROM_AFAR = draftMember(0, { host: 'north', local_id: 's1', handle: 'ada-0001', profile: 'ada' })
+
+describe.for(DIALECTS)('%s', (dialect) => {
+  async function waitingInbox(context) {
+    const box = await testBox({ database: await databaseFor(dialect, context), logLevel: 'silent' })
+    const { store, pipeline } = box.services
+    const bob = await box.session('bob')
+    const caller = await callerOfToken(store, bob.token)
+    const park = vi.spyOn(GroupCommit.prototype, 'park')
+    onTestFinished(() => park.mockRestore())
+    const connection = new AbortController()
+    const reply = pipeline.run(inbox, caller, { wait: 30 }, { signal: () => connection.signal })
+    await expect.poll(() => park).toHaveBeenCalled()
+    const draft = { messageId: 'm1', to: bob.id }
+    const send = (commit, sender = { ...PAT }) =>
+      accept(commit, sender, { draft, kind: 'message', text: { parts: ['hello'] } })
+    const state = async () => (await findMessage(store, 'm1')).state
+    return { box, caller, connection, reply, send, state }
+  }
+
+  test('a token that is revoked in that commit takes nothing', async (context) => {
+    const { box, caller, reply, send, state } = await waitingInbox(context)
+    await box.commit((commit) => send(commit).then(() => revokeToken(commit, caller.tokenId)))
+    expect([(await reply).error, await state()]).toEqual(['unauthenticated', 'queued'])
+  })
+
+  test('a caller who has gone takes nothing', async (context) => {
+    const { box, connection, reply, send, state } = await waitingInbox(context)
+    await box.commit(async (commit) => {
+      await send(commit)
+      // The poll is still parked when the commit ends only if it has not heard of this yet.
+      vi.spyOn(connection.signal, 'aborted', 'get').mockReturnValue(true)
+    })
+    expect([(await reply).messages, await state()]).toEqual([[], 'queued'])
+  })
+
+  test('a blackout in that commit keeps mail from another host until it lifts', async (context) => {
+    const { box, reply, send, state } = await waitingInbox(context)
+    await box.commit((commit) => send(commit, { ...FROM_AFAR }).then(() => BLACKOUT.write(commit, { on: true })))
+    expect(await state()).toBe('queued')
+    await box.owner.post('/v1/blackout', { on: false })
+    expect((await reply).messages).toMatchObject([{ messageId: 'm1' }])
+  })
+
+  test('the mail comes once when a neighbour makes the commit run again', async (context) => {
+    const { box, reply, send, state } = await waitingInbox(context)
+    const spoil = (commit) => commit.insert('heads', [{ log: 0 }])
+    await Promise.allSettled([box.commit(send), box.commit(spoil)])
+    expect([(await reply).messages, await state()]).toMatchObject([[{ messageId: 'm1' }], 'delivered'])
+  })
+
+  test("the inbox waits on when that commit fails, and gets the sender's retry", async (context) => {
+    const { box, reply, send } = await waitingInbox(context)
+    const onFullDisk = async (commit) => {
+      await send(commit)
+      commit.defer('last write', () => Promise.reject(new StoreUnavailable('disk full')))
+    }
+    await expect(box.commit(onFullDisk)).rejects.toThrow('not available')
+    await box.commit(send)
+    expect(await reply).toMatchObject({ messages: [{ messageId: 'm1' }] })
+  })
+})
