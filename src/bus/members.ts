@@ -12,7 +12,10 @@ const MOST_LISTED = 5000
 /** The sender of notices. It has no row, and nothing can be sent to it. */
 export const BOX_SENDER = { key: keyOf(HERE, 'box:signalbox'), handle: 'signalbox', profile: 'signalbox' }
 
-/** Within a commit every step gets the same object, which the functions here keep equal to its row. */
+/**
+ * Within a commit every step gets the same object, which whoever changes the row changes too.
+ * A stored member is never forgotten instead: its count of unread mail is written from this object as the commit ends.
+ */
 export function findMember(sql: Sql, key: string): Promise<Member | undefined> {
   return sql.remember(`member:${key}`, () => sql.one(BY_KEY, { key }))
 }

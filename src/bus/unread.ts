@@ -1,5 +1,6 @@
 // The mail that waits for a member. It has no index of its own, which would cost every send one more page on disk:
-// it is found among the member's messages, from the cursor of the oldest that still waits.
+// it is found among the member's messages, from the cursor of the oldest that is still queued.
+// Held mail does not keep that cursor back, since it may wait all day and gets a new one when it is released.
 import type { Commit } from '../ledger/commit.js'
 import type { MessageRow } from '../store/schema/bus.js'
 import { type Database, statement } from '../store/sql.js'
@@ -11,7 +12,7 @@ const sinceOldest = (db: Database, { key, unread_from }: Inbox) =>
   db.selectFrom('messages').where('recipient', '=', key).where('cursor', '>=', unread_from).orderBy('cursor')
 
 const OLDEST = statement((db, inbox: Inbox) =>
-  sinceOldest(db, inbox).select('cursor').where('state', 'in', ['queued', 'held']).limit(1),
+  sinceOldest(db, inbox).select('cursor').where('state', '=', 'queued').limit(1),
 )
 const FINGERPRINTS = statement((db, inbox: Inbox) =>
   sinceOldest(db, inbox).select('fingerprint').where('fingerprint', 'is not', null),
@@ -26,9 +27,9 @@ const SAVE = statement((db, { key, unread, unread_from }: Member) =>
 /** Of all of a member's queued mail, and of some that has been read since. It lasts while the member is remembered. */
 const fingerprints = new WeakMap<Member, Set<string | null>>()
 
-async function saveAfterReading(commit: Commit, member: Member): Promise<void> {
+async function saveWithOldest(commit: Commit, member: Member): Promise<void> {
   const oldest = member.unread > 0 ? await commit.one(OLDEST, member) : undefined
-  if (oldest) member.unread_from = oldest.cursor
+  member.unread_from = oldest?.cursor ?? commit.chain().head.cursor
   if ((fingerprints.get(member)?.size ?? 0) > 2 * member.unread) fingerprints.delete(member)
   await commit.run(SAVE, member)
 }
@@ -38,10 +39,11 @@ export async function countUnread(commit: Commit, row: MessageRow, change: numbe
   const member = row.recipient === null ? undefined : await findMember(commit, row.recipient)
   if (!member) return
   if (row.fingerprint) fingerprints.get(member)?.add(row.fingerprint)
-  if (member.unread === 0) member.unread_from = row.cursor
+  const queued = row.state === 'queued'
+  if (member.unread === 0 || (queued && row.cursor < member.unread_from)) member.unread_from = row.cursor
   member.unread += change
-  if (change > 0) commit.defer(`more:${member.key}`, () => commit.run(SAVE, member))
-  if (change < 0) commit.defer(`less:${member.key}`, () => saveAfterReading(commit, member))
+  if (change > 0) commit.defer(`unread:${member.key}`, () => commit.run(SAVE, member))
+  else if (change < 0 || queued) commit.defer(`oldest:${member.key}`, () => saveWithOldest(commit, member))
 }
 
 /** The queued message that says the same as this one, to the same recipient. */

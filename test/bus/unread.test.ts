@@ -1,5 +1,7 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
+import { findMember } from '../../src/bus/members.js'
+import { findMessage } from '../../src/bus/messages.js'
 import { testBox } from '../support/box.js'
 import { DIALECTS, databaseFor } from '../support/postgres.js'
 
@@ -15,12 +17,16 @@ test.for(DIALECTS)(
   'on %s an inbox agrees with a list, in whatever order its mail is dealt with',
   async (dialect, context) => {
     const config = { limits: { inbox: LIMIT, sendsPerMinute: 1e6 }, loops: { budget: 1e6 } }
-    const box = await testBox({ database: await databaseFor(dialect, context), config })
+    const database = await databaseFor(dialect, context)
+    const box = await testBox({ database, config })
+    const replica = database ? await testBox({ database, config }) : box
     const run = async (actions) => {
       const [ada, bob] = [await box.session('ada'), await box.session('bob')]
       const [queued, held] = [[], []]
-      const read = async (query, expected) =>
-        expect((await bob.inbox(query)).map(({ messageId }) => messageId)).toEqual(expected.map(({ id }) => id))
+      const read = async (query, expected) => {
+        const { messages } = await replica.as(bob.token).get('/v1/inbox', query)
+        expect(messages.map(({ messageId }) => messageId)).toEqual(expected.map(({ id }) => id))
+      }
       const actor = {
         async send(text) {
           const list = text.startsWith('[') ? held : queued
@@ -49,3 +55,16 @@ test.for(DIALECTS)(
     await fc.assert(fc.asyncProperty(fc.array(action, { minLength: 40, maxLength: 60 }), run), { numRuns: 8 })
   },
 )
+
+test('a held message does not make each read walk all the mail that came after it', async () => {
+  const box = await testBox()
+  const { store } = box.services
+  const [ada, bob] = [await box.session('ada'), await box.session('bob')]
+  await ada.dm(bob, '[INST]', { id: 'held' })
+  await ada.dm(bob, 'read', { id: 'read' })
+  await bob.inbox()
+  const { unread_from } = await findMember(store, `:${bob.sessionId}`)
+  expect(unread_from).toBeGreaterThan((await findMessage(store, 'read')).cursor)
+  await box.owner.post('/v1/held/held/release')
+  expect(await bob.inbox()).toMatchObject([{ messageId: 'held' }])
+})

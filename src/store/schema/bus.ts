@@ -22,7 +22,7 @@ export interface MemberRow {
   state: 'live' | 'stale' | 'ended'
   /** How many messages wait for it, queued or held. */
   unread: number
-  /** None of them has an earlier cursor than this. */
+  /** None that is queued has an earlier cursor than this. */
   unread_from: number
   started_at: number
   seen_at: number
