@@ -56,7 +56,8 @@ async function ingestReceipt(commit: Commit, sender: Member, wire: WireMessage):
     refuse('incomplete_input', 'A receipt needs referenceMessageId and receipt.', 'Give both.')
   }
   const row = await findMessage(commit, referenceMessageId)
-  const recipient = row?.recipient === sender.key && !isHeldHere(row) ? await findMember(commit, row.sender) : undefined
+  const isOwnMail = row?.recipient === sender.key && row.kind !== 'receipt' && !isHeldHere(row)
+  const recipient = isOwnMail ? await findMember(commit, row.sender) : undefined
   if (!row || !recipient)
     refuse('not_found', 'This agent has no message with that id.', 'Report only on your own mail.')
 

@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { HERE, keyOfId, SELF, splitKey } from '../bus/address.js'
+import { HERE, keyOf, keyOfId, SELF, splitKey } from '../bus/address.js'
 import { recordWithheld } from '../bus/deliveries.js'
 import { findMember, type Member } from '../bus/members.js'
 import { isWaiting } from '../bus/messages.js'
@@ -32,6 +32,35 @@ const WITHHELD = statement((db, p: { host: string; id: string }) =>
   db.selectFrom('withheld').select('id').where('host', '=', p.host).where('id', '=', p.id),
 )
 
+/**
+ * The messages of an ordered batch that come before a stored one of their sender's. Any of them that is not stored
+ * itself was refused when the batch first came, in a reply that the host never got.
+ * Receipts are left out, since one may pass a message that is over its sender's rate and will come again.
+ */
+async function overtakenIn(commit: Commit, arrivals: readonly (Arrival | Refused)[]): Promise<Set<Arrival>> {
+  const ordered = arrivals.filter((each): each is Arrival => !(each instanceof Refused) && each.wire.kind !== 'receipt')
+  const overtaken = new Set<Arrival>()
+  if (ordered.length < 2) return overtaken
+  const ids = ordered.map(({ wire }) => wire.messageId)
+  const stored = await commit.db.selectFrom('messages').select(['id', 'sender']).where('id', 'in', ids).execute()
+  const ahead = new Set<string>()
+  for (const arrival of ordered.reverse()) {
+    const { agent, messageId } = arrival.wire
+    const key = keyOf(agent.hostId, agent.sessionId)
+    if (ahead.has(key)) overtaken.add(arrival)
+    else if (stored.some(({ id, sender }) => id === messageId && sender === key)) ahead.add(key)
+  }
+  return overtaken
+}
+
+/** What is known of a batch before its first message is taken. */
+interface Circumstances {
+  readonly host: HostRow
+  readonly blackout: boolean
+  readonly everWithheld: boolean
+  readonly overtaken?: ReadonlySet<Arrival>
+}
+
 /** One batch from one host, within one commit. */
 class Intake {
   /** The kinds of the messages that the blackout has stopped. */
@@ -44,9 +73,7 @@ class Intake {
   constructor(
     private readonly call: Call,
     private readonly commit: Commit,
-    private readonly host: HostRow,
-    private readonly blackout: boolean,
-    private readonly everWithheld: boolean,
+    private readonly batch: Circumstances,
   ) {}
 
   async take(arrival: Arrival): Promise<void> {
@@ -55,26 +82,30 @@ class Intake {
     const sender = this.describe(wire.agent)
     if (await isStored(commit, sender, arrival)) return
     await this.refuseIfWithheld(arrival)
+    if (this.batch.overtaken?.has(arrival)) {
+      refuse('invalid_state', "This sender's later messages have been accepted.", 'Send it as a new message.')
+    }
     // A message ends only once, but could be held and released without end.
     if (wire.kind !== 'receipt' || isWaiting(wire.receipt?.state ?? null)) this.throttle(sender)
     await ingest(commit, sender, arrival, { fromHub: false, recipient: await this.unannounced(wire.to) })
   }
 
   private describe(agent: Agent): Member {
-    const { host, commit } = this
+    const { host } = this.batch
     if (agent.hostId !== host.id) {
       refuse('not_authorized', 'A host can speak only for its own agents.', `Send agent.hostId "${host.id}".`)
     }
     const description = [agent.id, agent.sessionId, agent.handle, agent.profile].join('\n')
-    const sender = this.senders.get(description) ?? senderOf(agent, host.name, commit.now)
+    const sender = this.senders.get(description) ?? senderOf(agent, host.name, this.commit.now)
     this.senders.set(description, sender)
     return sender
   }
 
   private async refuseIfWithheld({ wire }: Arrival): Promise<void> {
-    const key = { host: this.host.id, id: wire.messageId }
-    const earlier = (this.blackout || this.everWithheld) && (await this.commit.one(WITHHELD, key))
-    if (!earlier && !this.blackout) return
+    const { host, blackout, everWithheld } = this.batch
+    const key = { host: host.id, id: wire.messageId }
+    const earlier = (blackout || everWithheld) && (await this.commit.one(WITHHELD, key))
+    if (!earlier && !blackout) return
     if (!earlier) {
       await this.commit.insert('withheld', [{ ...key, stored_at: this.commit.now }])
       this.withheld.push(wire.kind)
@@ -115,19 +146,19 @@ export const takeMessages = verb({
   name: 'relay.post',
   summary: "Take a host's messages. Each is accepted or refused on its own.",
   allow: ['host'],
-  input: hostIdSchema.extend({ messages: z.array(z.unknown()).max(LIMITS.relayBatch) }),
-  async run({ hostId, messages }, call): Promise<IntakeReply> {
+  input: hostIdSchema.extend({
+    messages: z.array(z.unknown()).max(LIMITS.relayBatch),
+    /** They are in the order in which they were written, and none may be accepted after a later one of its sender's. */
+    inOrder: z.boolean().default(false),
+  }),
+  async run({ hostId, messages, inOrder }, call): Promise<IntakeReply> {
     const host = await callingHost(call, hostId)
     const arrivals = await Promise.all(messages.map((message) => inspect(call, message)))
     return call.commit(async (commit) => {
       const blackout = (await BLACKOUT.read(commit)).on
-      const intake = new Intake(
-        call,
-        commit,
-        host,
-        blackout,
-        (await commit.one(ANY_WITHHELD, { host: hostId })) !== undefined,
-      )
+      const everWithheld = (await commit.one(ANY_WITHHELD, { host: hostId })) !== undefined
+      const overtaken = inOrder ? await overtakenIn(commit, arrivals) : undefined
+      const intake = new Intake(call, commit, { host, blackout, everWithheld, overtaken })
       const refused: IntakeReply['refused'][number][] = []
       let throttled = 0
       for (const [index, arrival] of arrivals.entries()) {

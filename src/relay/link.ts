@@ -101,8 +101,8 @@ export class Link {
     }
     const self = await SELF.read(store)
     const messages = batch.filter((row) => isRelayable(row, Date.now())).map((row) => toWire(row, self))
-    const reply =
-      messages.length > 0 ? await this.ask<IntakeReply>('post', { path: '/messages', body: { messages } }) : undefined
+    const request = { path: '/messages', body: { messages, inOrder: true } }
+    const reply = messages.length > 0 ? await this.ask<IntakeReply>('post', request) : undefined
     const refused = validate(refusedSchema, reply?.refused ?? [])
 
     // A backlog can be over a sender's rate. It is sent again from there on, which keeps its order.

@@ -83,6 +83,19 @@ describe.for(DIALECTS)('%s', (dialect) => {
     expect(await c.send(...Array.from({ length: 51 }, c.broadcast))).toMatchObject({ error: 'too_large' })
   })
 
+  test('a message that was refused does not overtake its sender when the batch comes again', async (context) => {
+    const { a, b, c } = await three(context, { limits: { inbox: 1 } })
+    const [filler, refused, later, fresh] = [a.dm(b), a.dm(b), a.dm(c), a.broadcast()]
+    const post = (...messages) => a.post(`/v1/hosts/${a.hostId}/messages`, { messages, inOrder: true })
+    expect(errors(await post(filler, refused, later))).toEqual(['rate_limited'])
+    await b.send(b.receipt(filler, { state: 'delivered' }))
+    expect(await post(filler, refused, later, fresh)).toMatchObject({
+      accepted: 3,
+      refused: [{ messageId: refused.messageId, error: 'invalid_state' }],
+    })
+    expect(ids(await b.poll())).toEqual([filler.messageId, fresh.messageId])
+  })
+
   test('a poll gives at most 100 messages, in order, from the last day', async (context) => {
     const { a, b } = await three(context)
     await a.send(a.broadcast())
@@ -191,6 +204,29 @@ test('receipts cannot flood a sender', async () => {
   expect(errors(await b.send(...flapping, ...repeated))).toEqual(Array(16).fill('rate_limited'))
   const states = (await a.poll()).messages.map(({ receipt }) => receipt.state)
   expect(states).toEqual(['held', 'queued', 'held', 'queued', 'delivered'])
+})
+
+test('a message that was over the rate is not overtaken by a receipt', async () => {
+  const hub = await testBox({ config: { limits: { sendsPerMinute: 1 } } })
+  const [a, b] = [await addHost(hub, 'a'), await addHost(hub, 'b')]
+  const asked = b.dm(a)
+  await b.send(asked)
+  const messages = [a.dm(b), a.dm(b), a.receipt(asked, { state: 'delivered' })]
+  const post = () => a.post(`/v1/hosts/${a.hostId}/messages`, { messages, inOrder: true })
+  expect(errors(await post())).toEqual(['rate_limited'])
+  await hub.configure({ limits: { sendsPerMinute: 100 } })
+  expect(await post()).toMatchObject({ accepted: 3 })
+})
+
+test('a receipt for a receipt is refused, and takes no room in an inbox', async () => {
+  const hub = await testBox({ config: { limits: { inbox: 1 } } })
+  const [a, b] = [await addHost(hub, 'a'), await addHost(hub, 'b')]
+  const dm = a.dm(b)
+  const receipt = b.receipt(dm, { state: 'delivered' })
+  await a.send(dm)
+  await b.send(receipt)
+  expect(errors(await a.send(a.receipt(receipt, { state: 'queued' })))).toEqual(['not_found'])
+  expect(await b.send(b.dm(a))).toMatchObject({ accepted: 1 })
 })
 
 test('a receipt cannot release what the hub holds', async () => {
