@@ -2,7 +2,7 @@ import { hostname } from 'node:os'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { z } from 'zod'
 import { asName } from '../core/identifiers.js'
-import { SECOND } from '../core/limits.js'
+import { MINUTE, SECOND } from '../core/limits.js'
 import type { Feature, Services } from '../guard/feature.js'
 import { type Verb, verb } from '../guard/verb.js'
 import { newHostId, SELF } from './address.js'
@@ -19,6 +19,8 @@ import { listMessages, openMessage, transcript } from './verbs/traffic.js'
 /** Changes that come this close together go out as one broadcast. */
 const COALESCE_MS = 150
 const SWEEP_EVERY = 5 * SECOND
+/** Dropping history walks every session that has ever ended, and none of it is urgent. */
+const HISTORY_EVERY = 10 * MINUTE
 
 const nameSelf = verb({
   name: 'host.name',
@@ -47,13 +49,15 @@ export const sweepBus = verb({
   name: 'sweep',
   summary: 'Expire mail, end idle sessions and erase old text.',
   allow: ['box'],
-  input: z.object({}),
-  run: async (_input, call) => ({ more: await call.commit((commit) => sweep(commit, () => call.store.scrub())) }),
+  input: z.object({ history: z.boolean().default(false) }),
+  run: async ({ history }, call) => ({
+    more: await call.commit((commit) => sweep(commit, history, () => call.store.scrub())),
+  }),
 })
 
 export function busFeature({ pipeline, store }: Services): Feature {
-  async function untilDone(chore: Verb<unknown, { more: boolean }>, signal: AbortSignal): Promise<void> {
-    while (!signal.aborted && (await pipeline.runAsBox(chore)).more);
+  async function untilDone(chore: Verb<unknown, { more: boolean }>, signal: AbortSignal, input = {}): Promise<void> {
+    while (!signal.aborted && (await pipeline.runAsBox(chore, input)).more);
   }
   return {
     verbs: [
@@ -64,9 +68,10 @@ export function busFeature({ pipeline, store }: Services): Feature {
     start: async () => void (await pipeline.runAsBox(nameSelf)),
     jobs: [
       { name: 'sweep', everyMs: SWEEP_EVERY, run: (signal) => untilDone(sweepBus, signal) },
+      { name: 'history', everyMs: HISTORY_EVERY, run: (signal) => untilDone(sweepBus, signal, { history: true }) },
       {
         name: 'broadcast',
-        everyMs: 60 * SECOND,
+        everyMs: MINUTE,
         topics: [CHANGED_TOPIC],
         run: (signal) => sleep(COALESCE_MS, undefined, { signal }).then(() => untilDone(broadcastChanges, signal)),
       },

@@ -1,5 +1,6 @@
 // The two ways in which a message can be stored already: as a retry under its id, and as an unread twin.
 import { isDeepStrictEqual } from 'node:util'
+import { sql as raw } from 'kysely'
 import type { Work } from '../core/message.js'
 import { refuse } from '../core/refusal.js'
 import type { Commit } from '../ledger/commit.js'
@@ -16,8 +17,9 @@ const HELD_WITH_TEXT = statement((db, p: { sender: string; recipient: string | n
     .selectFrom('messages')
     .selectAll()
     .where('state', '=', 'held')
-    .where('sender', '=', p.sender)
-    .where('recipient', '=', p.recipient)
+    // Concatenation keeps the planner on the index of held mail, away from either end's whole history.
+    .where(raw`sender || ''`, '=', p.sender)
+    .where(raw`recipient || ''`, '=', p.recipient)
     .where('text', '=', p.text),
 )
 

@@ -115,6 +115,15 @@ const dropHistory: Chore = async (commit) => {
   return old.length
 }
 
+/** Most messages have no text, and each sweep would search all of those since the last one that had. */
+async function skipTextless(commit: Commit, cutoff: number): Promise<void> {
+  const old = commit.db.selectFrom('messages').select('stored_at').where('stored_at', '<', cutoff)
+  const newest = await old.orderBy('stored_at', 'desc').limit(1).executeTakeFirst()
+  if (newest && newest.stored_at > (await ERASED_BEFORE.read(commit)) + HOUR) {
+    await ERASED_BEFORE.write(commit, newest.stored_at)
+  }
+}
+
 /** Erases text together with its salt. The ledger keeps a digest that can no longer be checked against a guess. */
 async function eraseText(commit: Commit, scrub: () => void): Promise<number> {
   const cutoff = Math.floor(commit.now - commit.config.retention.textDays * DAY)
@@ -128,7 +137,10 @@ async function eraseText(commit: Commit, scrub: () => void): Promise<number> {
     .limit(BATCH)
     .execute()
   const last = due.at(-1)
-  if (!last) return 0
+  if (!last) {
+    await skipTextless(commit, cutoff)
+    return 0
+  }
   const cursors = due.map(({ cursor }) => cursor)
   await commit.db.updateTable('messages').set({ text: null, salt: null }).where('cursor', 'in', cursors).execute()
   await ERASED_BEFORE.write(commit, last.stored_at)
@@ -138,11 +150,12 @@ async function eraseText(commit: Commit, scrub: () => void): Promise<number> {
 }
 
 /** Does what the passing of time asks for, and says whether there may be more. */
-export async function sweep(commit: Commit, scrub: () => void): Promise<boolean> {
+export async function sweep(commit: Commit, history: boolean, scrub: () => void): Promise<boolean> {
   const done: number[] = []
-  for (const chore of [expireMail, lapseReservations, endIdleSessions, refreshBroadcasts, dropHistory]) {
+  for (const chore of [expireMail, lapseReservations, endIdleSessions, refreshBroadcasts]) {
     done.push(await chore(commit))
   }
+  if (history) done.push(await dropHistory(commit))
   done.push(await eraseText(commit, scrub))
   return done.some((count) => count >= BATCH)
 }

@@ -251,3 +251,20 @@ test('text never enters the ledger, and after its retention it is nowhere on dis
   expect((await box.owner.get(`/v1/messages/${sent.messageId}`)).message).toMatchObject({ erased: true, parts: [] })
   expect(onDisk()).toBe(false)
 })
+
+test('a sweep passes old messages that have no text, and still erases the text that follows them', async () => {
+  const box = await testBox()
+  const [ada, bob] = [await box.session('ada'), await box.session('bob')]
+  const sweepAfter = (days) => {
+    travel({ hours: days * 24 })
+    return box.services.pipeline.runAsBox(sweepBus, { history: true })
+  }
+  const rowsOf = (table) => box.services.store.db.selectFrom(table).selectAll().execute()
+  await ada.post('/v1/announce', { files: ['a.ts'] })
+  await sweepAfter(31)
+  expect(await rowsOf('settings')).toContainEqual(expect.objectContaining({ name: 'erased_before' }))
+  await bob.dm(ada.id, 'the parrot is pining', { id: 'm1' })
+  await sweepAfter(31)
+  expect((await box.owner.get('/v1/messages/m1')).message.erased).toBe(true)
+  expect(await rowsOf('claims')).toEqual([])
+})
