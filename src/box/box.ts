@@ -3,6 +3,7 @@ import type { ServerOptions } from 'node:https'
 import { isIPv6 } from 'node:net'
 import { dirname, resolve } from 'node:path'
 import { createSecureContext } from 'node:tls'
+import type { Config } from '../core/config/index.js'
 import type { Home } from '../core/home.js'
 import { newId } from '../core/ids.js'
 import { causeOf, refuse } from '../core/refusal.js'
@@ -91,13 +92,20 @@ export async function startBox(options: BoxOptions): Promise<Box> {
     await migrate(store, `${options.database ?? home.database}.before-migration`)
     const configPath = resolve(options.config ?? home.config)
     const configuration = await Configuration.open(configPath, store, { lenient: onDemand })
-    const config = (): typeof configuration.current => configuration.current
+    const config = (): Config => configuration.current
     const pipeline = new Pipeline(store, config, log)
     teardown.push(() => pipeline.close())
 
     let url = ''
     const services: Services = {
-      ...{ home, store, pipeline, log, config, replicaId: newId(), owner: osUser(), configDir: dirname(configPath) },
+      home,
+      store,
+      pipeline,
+      log,
+      config,
+      replicaId: newId(),
+      owner: osUser(),
+      configDir: dirname(configPath),
       url: () => url,
       publicUrl: () => options.publicUrl?.replace(/\/+$/, '') ?? url,
     }

@@ -19,7 +19,7 @@ const ANSWER = statement((db, p: { asker: string | null; asked: string | null; a
     .where('cursor', '>', p.after)
     .where('sender', '=', p.asked)
     .where('kind', 'in', ['message', 'reply', 'ack'])
-    .where((row) => row.not(row('state', 'in', ['held', 'dropped', 'withheld'])))
+    .where('state', 'not in', ['held', 'dropped', 'withheld'])
     .where('body', 'like', p.pattern)
     .orderBy('cursor')
     .limit(1),

@@ -30,6 +30,11 @@ export function splitKey(key: string): { host: string; localId: string } {
   return { host: key.slice(0, colon), localId: key.slice(colon + 1) }
 }
 
+/** Whether a key is that of one of this box's own members. */
+export function isHere(key: string): boolean {
+  return key.startsWith(':')
+}
+
 export function typeOf(localId: string): MemberRow['type'] {
   if (localId.startsWith('user:')) return 'person'
   return localId.startsWith('agent:') ? 'agent' : 'session'
@@ -37,12 +42,12 @@ export function typeOf(localId: string): MemberRow['type'] {
 
 /** The id that is the same on every host. */
 export function globalIdOf(key: string, self: Self): string {
-  return key.startsWith(':') ? self.hostId + key : key
+  return isHere(key) ? self.hostId + key : key
 }
 
 /** The id that callers see: this box's people and registered agents go without its host id. */
 export function idOf(key: string, self: Self): string {
-  return key.startsWith(':') && key.includes(':', 1) ? key.slice(1) : globalIdOf(key, self)
+  return isHere(key) && key.includes(':', 1) ? key.slice(1) : globalIdOf(key, self)
 }
 
 /** The key that a full id stands for. Anything else, such as a handle, gives nothing. */

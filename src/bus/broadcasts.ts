@@ -18,8 +18,7 @@ const PLACES_PER_FLUSH = 200
 export function workOf(place: PlaceRow, claims: readonly Claim[], now: number, config: Config): Work {
   const made = claims.filter(({ repo, strength }) => repo === place.repo && strength !== 'none')
   const files = [...new Set(made.map(({ file }) => file))].slice(0, LIMITS.files)
-  const isFirm = (claim: Claim): boolean =>
-    isActive(claim) && (!claim.member.startsWith(':') || !isOld(claim, now, config))
+  const isFirm = (claim: Claim): boolean => isActive(claim) && !isOld(claim, now, config)
   const firm = new Set(made.filter(isFirm).map(({ file }) => file))
   const soft = files.filter((file) => !firm.has(file))
   return {

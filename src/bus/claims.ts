@@ -3,6 +3,7 @@ import { MINUTE } from '../core/limits.js'
 import type { Commit } from '../ledger/commit.js'
 import type { ClaimRow } from '../store/schema/bus.js'
 import { type Sql, statement } from '../store/sql.js'
+import { isHere } from './address.js'
 
 export type Claim = ClaimRow
 export type ClaimKey = Pick<Claim, 'member' | 'repo' | 'tree' | 'file'>
@@ -78,8 +79,9 @@ export function isActive({ strength }: Claim): boolean {
   return strength === 'sure' || strength === 'announced'
 }
 
+/** Only this box's own claims age here. Another host says in its broadcasts which of its claims are old. */
 export function isOld(claim: Claim, now: number, config: Config): boolean {
-  return now - claim.touched_at > config.overlap.oldAfterMinutes * MINUTE
+  return isHere(claim.member) && now - claim.touched_at > config.overlap.oldAfterMinutes * MINUTE
 }
 
 /** Whether a claim concerns a peer in that tree at all. A commit ends it for those who share the tree. */

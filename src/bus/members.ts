@@ -76,9 +76,13 @@ export function draftRegisteredAgent(now: number, name: string): Member {
   return draftMember(now, { host: HERE, local_id: `agent:${name}`, handle: name, profile: name })
 }
 
+export function hostNameOf(member: Member, self: Self): string {
+  return member.host === HERE ? self.name : (member.host_name ?? member.host)
+}
+
 /** How the policy sees a member. */
 export function partyOf(member: Member, self: Self): Party {
-  const host = member.host === HERE ? self.name : (member.host_name ?? member.host)
+  const host = hostNameOf(member, self)
   if (member.type !== 'person') {
     return { type: member.type, name: member.profile, user: member.user_name ?? undefined, host }
   }

@@ -11,8 +11,8 @@ import { type Place, placeIn } from './places.js'
 import { presentAll } from './present.js'
 import { type Finding, type PeerFindings, warningWords } from './warning.js'
 
-export type Warning =
-  { readonly verdict: 'pass' } | { readonly verdict: 'notice' | 'deny' /** For the model. */; readonly text: string }
+/** The text is for the model. */
+export type Warning = { readonly verdict: 'pass' } | { readonly verdict: 'notice' | 'deny'; readonly text: string }
 
 export interface Check {
   readonly place: Place
@@ -37,8 +37,7 @@ const TOLD = statement((db, p: { member: string; repo: string }) =>
 /** Firm work can stop an edit. Uncertain and committed work cannot, nor can old work on another branch. */
 function isFirm(commit: Commit, claim: Claim, place: Place): boolean {
   if (isReserved(claim, commit.now)) return true
-  // Another host says in its broadcasts which of its claims are old.
-  const old = claim.member.startsWith(':') && isOld(claim, commit.now, commit.config)
+  const old = isOld(claim, commit.now, commit.config)
   return isActive(claim) && !(old && claim.branch !== (place.branch ?? null))
 }
 

@@ -42,6 +42,11 @@ function isRetryOf(row: MessageRow, { draft, kind, text }: Prepared, to: string 
   )
 }
 
+export function refuseTakenId(remediate: string): never {
+  const message = 'This messageId already belongs to a different message.'
+  return refuse('invalid_state', message, remediate, { fields: ['messageId'] })
+}
+
 /** The stored message that a draft repeats. It refuses an id that is taken by anything else. */
 export async function findRetry(commit: Commit, sender: Member, prepared: Prepared): Promise<MessageRow | undefined> {
   const { messageId, to } = prepared.draft
@@ -52,8 +57,7 @@ export async function findRetry(commit: Commit, sender: Member, prepared: Prepar
   const namesRecipient = [recipient?.handle, recipient?.local_id, recipient?.profile, bodyOf(row).toHandle].includes(to)
   const key = to === undefined || namesRecipient ? undefined : (keyOfId(to, await SELF.read(commit)) ?? to)
   if (row.sender === sender.key && isRetryOf(row, prepared, key)) return row
-  const message = 'This messageId already belongs to a different message.'
-  return refuse('invalid_state', message, 'Use a new messageId, or leave it out.', { fields: ['messageId'] })
+  return refuseTakenId('Use a new messageId, or leave it out.')
 }
 
 /** The stored message that says the same, and waits for the same recipient in the same state. */

@@ -1,7 +1,16 @@
 import { MINUTE } from '../core/limits.js'
 import type { Commit } from '../ledger/commit.js'
 import { globalIdOf, SELF } from './address.js'
-import { type Claim, claimsOf, findClaim, isActive, isReserved, removeClaim, saveClaim } from './claims.js'
+import {
+  type Claim,
+  type ClaimKey,
+  claimsOf,
+  findClaim,
+  isActive,
+  isReserved,
+  removeClaim,
+  saveClaim,
+} from './claims.js'
 import type { Member } from './members.js'
 import { type Check, checkOverlap, type Warning } from './overlap.js'
 import { enter, markChanged, type Place } from './places.js'
@@ -77,7 +86,7 @@ export async function updateWork(commit: Commit, member: Member, place: Place, c
   const { touched = [], revised = [], released = [], overlook } = changes
   if (touched.length + revised.length + released.length === 0) return { verdict: 'pass' }
   if (touched.length > 0) await enter(commit, member, place)
-  const keyOf = (file: string): Pick<Claim, 'member' | 'repo' | 'tree' | 'file'> => ({
+  const keyOf = (file: string): ClaimKey => ({
     member: member.key,
     repo: place.repo,
     tree: place.tree,

@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events'
 import type { Logger } from 'pino'
 import type { Config } from '../core/config/index.js'
+import { SECOND } from '../core/limits.js'
 import { type Refusal, Refused, type Reply, refusal, refuse, type Success, unwrap } from '../core/refusal.js'
 import { validate } from '../core/validate.js'
 import { Commit, type CommitContext } from '../ledger/commit.js'
@@ -26,6 +27,12 @@ export const INTERNAL = refusal(
   'internal',
   'Signalbox failed while handling this call.',
   "Try once more. If it fails again, the box's log has the cause.",
+)
+
+export const NO_TOKEN = refusal(
+  'unauthenticated',
+  'This call needs a valid token.',
+  'Send the header "Authorization: Bearer TOKEN". An admin of this box can make a token.',
 )
 
 /** The one way to run a verb: identify, authorise, validate, run, and pass every refusal through the breaker. */
@@ -95,7 +102,7 @@ export class Pipeline {
     } catch (thrown) {
       reply = await this.refused(verb.name, caller, thrown)
     }
-    this.observer?.(verb.name, reply.ok ? 'ok' : reply.error, (performance.now() - began) / 1000)
+    this.observer?.(verb.name, reply.ok ? 'ok' : reply.error, (performance.now() - began) / SECOND)
     return reply
   }
 
@@ -116,7 +123,7 @@ export class Pipeline {
   async close(): Promise<void> {
     await this.flushCounts().catch((err: unknown) => this.log.warn({ err }, 'counts of refusals were not recorded'))
     await this.surroundings.commits.idle()
-    await this.guards.screen.close()
+    this.guards.screen.close()
   }
 
   private admit(verb: Verb, caller: Caller): void {
@@ -134,10 +141,7 @@ export class Pipeline {
       refuse('rate_limited', message, `Wait ${retryAfterSeconds} s.`, { retryAfterSeconds })
     }
     if (verb.allow.includes(caller.role)) return
-    if (stranger) {
-      const remediate = 'Send the header "Authorization: Bearer TOKEN". An admin of this box can make a token.'
-      refuse('unauthenticated', 'This call needs a valid token.', remediate)
-    }
+    if (stranger) throw new Refused(NO_TOKEN)
     const roles = verb.allow.join(', ')
     refuse('not_authorized', `The role ${caller.role} may not call ${verb.name}.`, `Call it as one of: ${roles}.`)
   }

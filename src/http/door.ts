@@ -7,9 +7,12 @@ import { httpStatus, Refused, type Reply, refusal } from '../core/refusal.js'
 import { validate } from '../core/validate.js'
 import { anonymous, type Caller } from '../guard/caller.js'
 import type { Services } from '../guard/feature.js'
+import { NO_TOKEN } from '../guard/pipeline.js'
 import { bearerIn, callerOfToken } from '../guard/tokens.js'
 import type { Verb } from '../guard/verb.js'
 import { inputOf, refusalOfHttpError } from './input.js'
+
+const ENDED = new DOMException('The request has ended.', 'AbortError')
 
 /** A verb at a path. Its input is the query or the JSON body, together with the path's parameters. */
 export interface Route {
@@ -38,6 +41,7 @@ export class Door {
   otherToken?: (request: FastifyRequest) => string | undefined
   /** Answers a request whose URL the router cannot read, and says so, if it belongs to another protocol. */
   foreign?: (request: FastifyRequest, reply: FastifyReply) => boolean
+  private readonly signals = new WeakMap<FastifyReply, AbortSignal>()
 
   constructor(
     readonly services: Services,
@@ -67,7 +71,7 @@ export class Door {
     this.app.setNotFoundHandler(async (request, reply) => {
       const stranger = (await this.identify(request)).role === 'anonymous'
       const answer = stranger
-        ? refusal('unauthenticated', 'This call needs a valid token.', 'Send "Authorization: Bearer TOKEN".')
+        ? NO_TOKEN
         : refusal('not_found', 'There is no such route.', 'GET /openapi.json lists the routes.')
       return this.send(reply, answer)
     })
@@ -135,7 +139,7 @@ export class Door {
 
   /** Fires when the response is over, the caller has gone or the box is closing. */
   signalOf(reply: FastifyReply): AbortSignal {
-    const known = signals.get(reply)
+    const known = this.signals.get(reply)
     if (known) return known
     const { closing } = this.services.pipeline
     const controller = new AbortController()
@@ -147,10 +151,7 @@ export class Door {
     closing.addEventListener('abort', abort)
     reply.raw.once('close', abort)
     if (closing.aborted || reply.raw.destroyed) abort()
-    signals.set(reply, controller.signal)
+    this.signals.set(reply, controller.signal)
     return controller.signal
   }
 }
-
-const signals = new WeakMap<FastifyReply, AbortSignal>()
-const ENDED = new DOMException('The request has ended.', 'AbortError')

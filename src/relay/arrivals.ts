@@ -1,14 +1,14 @@
 import { z } from 'zod'
-import { keyOfId, SELF } from '../bus/address.js'
+import { isHere, keyOfId, SELF, splitKey } from '../bus/address.js'
 import { lookUp } from '../bus/directory.js'
 import { enrol, findMember, type Member } from '../bus/members.js'
 import { compose, storeMessage } from '../bus/messages.js'
 import { isDirect } from '../bus/prepare.js'
 import { Refused, refuse } from '../core/refusal.js'
-import { Denied, verb } from '../guard/verb.js'
+import { verb } from '../guard/verb.js'
 import type { Commit } from '../ledger/commit.js'
 import { FETCHED, HUB } from './hub.js'
-import { type Arrival, ingest, inspect, isStored, refusalOfOne } from './ingest.js'
+import { type Arrival, ingest, inspect, isStored, recordRefusal, refusalOfOne } from './ingest.js'
 import { senderOf, wireSchema } from './wire.js'
 
 const envelopeSchema = wireSchema.pick({ messageId: true, kind: true, agent: true, to: true, hostName: true })
@@ -24,9 +24,8 @@ async function senderFrom(commit: Commit, { agent, hostName = agent.hostId }: En
 /** By its full id alone. A handle would reach an agent other than the one that the hub's policy was asked about. */
 async function recipientOf(commit: Commit, to = ''): Promise<Member> {
   const key = keyOfId(to, await SELF.read(commit))
-  const member = key?.startsWith(':')
-    ? ((await findMember(commit, key)) ?? (await lookUp(commit, key.slice(1))))
-    : undefined
+  const member =
+    key && isHere(key) && ((await findMember(commit, key)) ?? (await lookUp(commit, splitKey(key).localId)))
   if (!member || member.key !== key) refuse('not_found', 'This host has no such agent.', 'Check the id.')
   return member
 }
@@ -42,7 +41,7 @@ async function take(commit: Commit, arrival: Arrival): Promise<void> {
 /** The hub has accepted the message, so its sender must hear that this host will not. */
 async function bounce(commit: Commit, envelope: Envelope, { refusal }: Refused): Promise<void> {
   const key = keyOfId(envelope.to ?? '', await SELF.read(commit))
-  if (!isDirect(envelope.kind) || !key?.startsWith(':')) return
+  if (!isDirect(envelope.kind) || !key || !isHere(key)) return
   const sender = (await findMember(commit, key)) ?? { key, handle: 'unknown', profile: 'unknown' }
   const recipient = await enrol(commit, await senderFrom(commit, envelope))
   const body = { referenceMessageId: envelope.messageId, receipt: { state: 'dropped', reason: refusal.error } } as const
@@ -62,13 +61,7 @@ export const receiveMessages = verb({
         const fault = arrival instanceof Refused ? arrival : await take(commit, arrival).catch(refusalOfOne)
         if (!fault) continue
         const envelope = envelopeSchema.safeParse(messages[index]).data
-        const input = fault instanceof Denied ? fault.input : undefined
-        commit.record({
-          kind: 'refusal',
-          input,
-          outcome: fault.refusal.error,
-          detail: { messageId: envelope?.messageId },
-        })
+        recordRefusal(commit, fault, envelope?.messageId)
         if (envelope) await bounce(commit, envelope, fault).catch(refusalOfOne)
       }
       await FETCHED.write(commit, { hostId, cursor })

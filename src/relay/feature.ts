@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from 'node:util'
-import { Gauge } from 'prom-client'
 import { z } from 'zod'
 import { HOUR, SECOND } from '../core/limits.js'
 import { blackoutOf } from '../guard/controls.js'
 import type { Feature, Services } from '../guard/feature.js'
+import { addGauge } from '../guard/gauge.js'
 import { type Verb, verb } from '../guard/verb.js'
 import type { Sql } from '../store/sql.js'
 import { receiveMessages } from './arrivals.js'
@@ -89,21 +89,16 @@ export function relayFeature(services: Services): Relay {
       }
     },
     metrics(registry) {
-      const gauge = (name: string, help: string, read: () => Promise<number | boolean | undefined>): Gauge =>
-        new Gauge({
-          name: `signalbox_${name}`,
-          help,
-          registers: [registry],
-          async collect() {
-            // The other metrics matter most when the database is away.
-            this.set(Number((await read().catch(() => Number.NaN)) ?? 0))
-          },
-        })
-      gauge('blackout', '1 while the blackout is on.', async () => (await blackoutOf(store)).on)
-      gauge('hosts_live', 'Hosts that are in touch.', async () => (await hostCounts(store))?.live)
-      gauge('hosts_stale', 'Hosts that have gone silent.', async () => (await hostCounts(store))?.stale)
-      gauge('hub_connected', '1 while this host is in touch with its hub.', async () => link?.connected)
-      gauge('outbox_messages', 'Messages that wait to go to the hub.', async () => link && outboxSize(store))
+      addGauge(registry, 'blackout', '1 while the blackout is on.', async () => (await blackoutOf(store)).on)
+      addGauge(registry, 'hosts_live', 'Hosts that are in touch.', async () => (await hostCounts(store))?.live)
+      addGauge(registry, 'hosts_stale', 'Hosts that have gone silent.', async () => (await hostCounts(store))?.stale)
+      addGauge(registry, 'hub_connected', '1 while this host is in touch with its hub.', async () => link?.connected)
+      addGauge(
+        registry,
+        'outbox_messages',
+        'Messages that wait to go to the hub.',
+        async () => link && outboxSize(store),
+      )
     },
   }
 }

@@ -42,6 +42,7 @@ export async function setSessionsOf(commit: Commit, host: string, state: 'live' 
     .where('host', '=', host)
     .returning('key')
     .execute()
+  // Members that this commit remembers must stay equal to their rows.
   for (const { key } of changed) Object.assign((await findMember(commit, key)) ?? {}, { state })
 }
 

@@ -7,11 +7,11 @@ import { forgetExchange } from '../bus/loops.js'
 import { enrol, findMember, type Member, partyOf, updateMember } from '../bus/members.js'
 import { compose, findMessage, storeMessage } from '../bus/messages.js'
 import { type Prepared, prepare } from '../bus/prepare.js'
-import { findRetry } from '../bus/repeats.js'
+import { findRetry, refuseTakenId } from '../bus/repeats.js'
 import type { Delivery, Draft } from '../core/message.js'
 import { Refused, refuse } from '../core/refusal.js'
 import { validate } from '../core/validate.js'
-import type { Call } from '../guard/verb.js'
+import { type Call, Denied } from '../guard/verb.js'
 import type { Commit } from '../ledger/commit.js'
 import { StoreUnavailable } from '../store/backend.js'
 import { type WireMessage, wireSchema } from './wire.js'
@@ -26,6 +26,11 @@ export interface Arrival {
 export function refusalOfOne(thrown: unknown): Refused {
   if (thrown instanceof Refused && !(thrown instanceof StoreUnavailable)) return thrown
   throw thrown
+}
+
+export function recordRefusal(commit: Commit, fault: Refused, messageId?: string | null): void {
+  const input = fault instanceof Denied ? fault.input : undefined
+  commit.record({ kind: 'refusal', input, outcome: fault.refusal.error, detail: { messageId } })
 }
 
 function isOfAgent(wire: WireMessage): wire is WireMessage & Draft {
@@ -47,7 +52,7 @@ export async function isStored(commit: Commit, sender: Member, { wire, prepared 
   if (prepared) return (await findRetry(commit, sender, prepared)) !== undefined
   const row = await findMessage(commit, wire.messageId)
   if (!row || (row.sender === sender.key && row.kind === wire.kind)) return row !== undefined
-  return refuse('invalid_state', 'This messageId already belongs to a different message.', 'Use a new messageId.')
+  return refuseTakenId('Use a new messageId.')
 }
 
 async function ingestReceipt(commit: Commit, sender: Member, wire: WireMessage): Promise<void> {

@@ -10,13 +10,13 @@ import { LIMITS } from '../core/limits.js'
 import type { Agent } from '../core/message.js'
 import { type Refusal, Refused, refuse } from '../core/refusal.js'
 import { BLACKOUT } from '../guard/controls.js'
-import { type Call, Denied, verb } from '../guard/verb.js'
+import { type Call, verb } from '../guard/verb.js'
 import type { Commit } from '../ledger/commit.js'
 import type { HostRow } from '../store/schema/relay.js'
 import { statement } from '../store/sql.js'
 import { hostIdSchema } from './host-verbs.js'
 import { callingHost, findHost } from './hosts.js'
-import { type Arrival, ingest, inspect, isStored, refusalOfOne } from './ingest.js'
+import { type Arrival, ingest, inspect, isStored, recordRefusal, refusalOfOne } from './ingest.js'
 import { senderOf, strangerOf } from './wire.js'
 
 export interface IntakeReply {
@@ -168,10 +168,7 @@ export const takeMessages = verb({
         const messageId = idOf(messages[index])
         refused.push({ messageId, ...refusal })
         if (refusal.error === 'rate_limited') throttled++
-        else if (refusal.error !== 'blackout') {
-          const input = fault instanceof Denied ? fault.input : undefined
-          commit.record({ kind: 'refusal', input, outcome: refusal.error, detail: { messageId } })
-        }
+        else if (refusal.error !== 'blackout') recordRefusal(commit, fault, messageId)
       }
       if (throttled > 0) commit.record({ kind: 'refusal', outcome: 'rate_limited', detail: { count: throttled } })
       if (intake.withheld.length > 0) recordWithheld(commit, intake.withheld)

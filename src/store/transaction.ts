@@ -23,7 +23,7 @@ export class Transaction extends Sql {
     }
   }
 
-  /** Loads a value once for many steps. Whoever changes what it was loaded from must call `forget`. */
+  /** Loads a value once for many steps. Whoever changes what it was loaded from must change it too, or `forget` it. */
   override remember<T>(key: string, load: () => Promise<T>): Promise<T> {
     const known = this.memory.get(key) as Promise<T> | undefined
     if (known) return known

@@ -5,7 +5,7 @@ import type { Agent, Decision } from '../../core/message.js'
 import type { Sql } from '../../store/sql.js'
 import { agentOf, SELF } from '../address.js'
 import { isExempt } from '../exempt.js'
-import { findMember, partyOf } from '../members.js'
+import { findMember, hostNameOf } from '../members.js'
 import { bodyOf } from '../messages.js'
 
 const MOST_READ = 1000
@@ -147,7 +147,7 @@ export async function recentOverlaps(sql: Sql, config: Config): Promise<{ overla
   const self = await SELF.read(sql)
   const describe = async (key: string): Promise<Overlap['holder'] | undefined> => {
     const member = await findMember(sql, key)
-    return member && { ...agentOf(member, self), host: partyOf(member, self).host }
+    return member && { ...agentOf(member, self), host: hostNameOf(member, self) }
   }
   const overlaps: Overlap[] = []
   for (const sighting of all.slice(0, LIMITS.page)) {

@@ -1,10 +1,12 @@
 import { z } from 'zod'
 import { LIMITS } from '../../core/limits.js'
+import { BOX_KINDS } from '../../core/message.js'
 import { BLACKOUT } from '../../guard/controls.js'
 import { type Call, READ_ONLY, verb } from '../../guard/verb.js'
 import type { Commit } from '../../ledger/commit.js'
 import type { MessageRow } from '../../store/schema/bus.js'
 import { type Sql, statement } from '../../store/sql.js'
+import { EVERYWHERE } from '../address.js'
 import { markDelivered, readableMail } from '../mail.js'
 import { findMember } from '../members.js'
 import { inboxTopic } from '../messages.js'
@@ -21,8 +23,8 @@ const SENT = statement((db, p: { key: string }) =>
     .selectFrom('messages')
     .selectAll()
     .where('sender', '=', p.key)
-    .where((row) => row.not(row('kind', 'in', ['receipt', 'notice'])))
-    .where('destination', '<>', '*')
+    .where('kind', 'not in', BOX_KINDS)
+    .where('destination', '<>', EVERYWHERE)
     .orderBy('cursor', 'desc')
     .limit(SENT_SHOWN),
 )

@@ -8,10 +8,10 @@ import { controlsOf } from '../../guard/controls.js'
 import { issueToken } from '../../guard/tokens.js'
 import { READ_ONLY, verb } from '../../guard/verb.js'
 import type { Sql } from '../../store/sql.js'
-import { agentOf, HERE, SELF } from '../address.js'
+import { agentOf, SELF } from '../address.js'
 import { workOf } from '../broadcasts.js'
 import type { Claim } from '../claims.js'
-import { findMember, liveMembers } from '../members.js'
+import { findMember, hostNameOf, liveMembers } from '../members.js'
 import { recentNotes } from '../notes.js'
 import { presentAll } from '../present.js'
 import { keyOfCaller, openSession, sessionKey } from '../sessions.js'
@@ -52,7 +52,11 @@ async function liveClaims(sql: Sql): Promise<Map<string, Claim[]>> {
     .orderBy('file')
     .execute()
   const byMember = new Map<string, Claim[]>()
-  for (const claim of claims) byMember.get(claim.member)?.push(claim) ?? byMember.set(claim.member, [claim])
+  for (const claim of claims) {
+    const known = byMember.get(claim.member)
+    if (known) known.push(claim)
+    else byMember.set(claim.member, [claim])
+  }
   return byMember
 }
 
@@ -85,7 +89,7 @@ export const peers = verb({
         const peer = {
           agent: agentOf(member, self),
           work: place ? workOf(place, claims.get(member.key) ?? [], Date.now(), config) : { files: [] },
-          host: member.host === HERE ? self.name : (member.host_name ?? member.host),
+          host: hostNameOf(member, self),
           user: member.user_name ?? undefined,
           harness: member.harness ?? undefined,
           startedAt: member.started_at,

@@ -1,6 +1,9 @@
 import { z } from 'zod'
 
-const range = z.union([z.cidrv4(), z.cidrv6(), z.ipv4(), z.ipv6()], 'must be an address or a range such as 10.0.0.0/8')
+export const addressRangeSchema = z.union(
+  [z.cidrv4(), z.cidrv6(), z.ipv4(), z.ipv6()],
+  'must be an address or a range such as 10.0.0.0/8',
+)
 
 /** A URL that the operator wrote. A secret belongs in the environment, since a URL is shown in errors. */
 export const httpUrlSchema = z
@@ -9,5 +12,5 @@ export const httpUrlSchema = z
 
 export const outboundKeys = {
   /** `allow` lists the private ranges that a stranger's URL may lead to. */
-  outbound: z.strictObject({ allow: z.array(range).default([]) }).prefault({}),
+  outbound: z.strictObject({ allow: z.array(addressRangeSchema).default([]) }).prefault({}),
 }

@@ -1,5 +1,6 @@
 // Alarms: another box's checkpoint that does not follow its last, or this box's own log found changed.
 import { z } from 'zod'
+import { addressSchema } from '../../core/identifiers.js'
 import { refuse } from '../../core/refusal.js'
 import type { Commit } from '../../ledger/commit.js'
 import { heldFrom, type Offer, objectionTo, offerSchema, type Peer, sizeHeld } from '../../ledger/witness.js'
@@ -48,7 +49,10 @@ async function judge(commit: Commit, { peer, name }: Peer, offer: Offer): Promis
   const alarm = objection === undefined ? null : `The ledger of ${name} ${objection}.`
   const kept = alarm ? held : shown && { vkey: shown.key, checkpoint: shown.checkpoint }
   const row: WitnessedRow = {
-    ...{ peer, name, seen_at: commit.now, alarm },
+    peer,
+    name,
+    seen_at: commit.now,
+    alarm,
     vkey: kept?.vkey ?? null,
     checkpoint: kept?.checkpoint ?? null,
     conflict: (alarm && shown?.checkpoint) || null,
@@ -93,7 +97,7 @@ export const forgetWitnessed = verb({
   name: 'ledger.forget',
   summary: "Drop another box's checkpoint and its alarm, and trust the next that it shows.",
   allow: ADMINS,
-  input: z.object({ peer: z.string() }),
+  input: z.object({ peer: addressSchema }),
   run: ({ peer }, call) =>
     call.commit(async (commit) => {
       const held = await heldFrom(commit, peer)

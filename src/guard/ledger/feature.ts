@@ -1,9 +1,9 @@
-import { Gauge } from 'prom-client'
 import { HOUR, MINUTE, SECOND } from '../../core/limits.js'
 import { anchoredSize } from '../../ledger/anchor/anchors.js'
 import { AUDIT_LOG } from '../../ledger/record.js'
 import { StoredLog } from '../../ledger/stored-log.js'
 import { CONFIG_TOPIC, type Feature, type Job, type Services } from '../feature.js'
+import { addGauge } from '../gauge.js'
 import { alarmsOf, forgetWitnessed, judgeOffer, listWitnessed, OWN_ALARM, setOwnAlarm } from './alarms.js'
 import { publicAnchors, publicCheckpoint, publicExport, publicFormat, publicReceipt } from './public-verbs.js'
 import { deadRuns, declareUncleanStops, markRun, RUN_BEAT_MS } from './runs.js'
@@ -61,21 +61,11 @@ export function ledgerFeature(services: Services): Feature {
       alarms: await alarmsOf(store),
     }),
     metrics(registry) {
-      const gauge = (name: string, help: string, read: () => Promise<number>): Gauge =>
-        new Gauge({
-          ...{ name: `signalbox_ledger_${name}`, help, registers: [registry] },
-          async collect() {
-            // The other metrics matter most when the database is away.
-            this.set(await read().catch(() => Number.NaN))
-          },
-        })
-      gauge('records', 'Records in the audit log.', () => audit.size())
-      gauge('anchored_records', 'Records under a checkpoint in a Bitcoin block.', () => anchoredSize(store, AUDIT_LOG))
-      gauge(
-        'alarms',
-        'Ledgers, here or on a peer, found rewritten or rolled back.',
-        async () => (await alarmsOf(store)).length,
-      )
+      const anchored = (): Promise<number> => anchoredSize(store, AUDIT_LOG)
+      const alarms = async (): Promise<number> => (await alarmsOf(store)).length
+      addGauge(registry, 'ledger_records', 'Records in the audit log.', () => audit.size())
+      addGauge(registry, 'ledger_anchored_records', 'Records under a checkpoint in a Bitcoin block.', anchored)
+      addGauge(registry, 'ledger_alarms', 'Ledgers, here or on a peer, found rewritten or rolled back.', alarms)
     },
   }
 }

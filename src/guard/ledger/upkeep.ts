@@ -7,7 +7,7 @@ import { Tampered } from '../../ledger/stored-log.js'
 import { type Call, verb } from '../verb.js'
 import { anchoringFor, DERIVED } from './verbs.js'
 
-export const LOGS: readonly Log[] = [AUDIT_LOG, PUBLIC_LOG]
+const LOGS: readonly Log[] = [AUDIT_LOG, PUBLIC_LOG]
 
 async function sealOldEpochs(call: Call): Promise<void> {
   const openedBy = Date.now() - call.config.ledger.epochMinutes * MINUTE
