@@ -1,7 +1,10 @@
 // Events whose hooks gave up on a box that was still starting. Every hook loads this file, so it imports no library.
+
 import { appendFileSync, readFileSync, renameSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import type { Home } from '../core/home.js'
+import { isObject } from '../core/json.js'
+import { MINUTE } from '../core/limits.js'
 import { decodeSavedText } from '../core/saved-text.js'
 import { pathsInPatch } from './adapters/patch.js'
 import type { Harness } from './event.js'
@@ -10,11 +13,10 @@ import { attempt, statOf } from './git/disk.js'
 /** Past this, the box is not starting at all. */
 const MAX_BYTES = 1 << 20
 /** Anything may have happened since an older event. */
-const FRESH_MS = 120_000
-/** At any depth. Prompts, commands and the contents of files are never stored. */
-const KEPT = `at harness caller claudePid codexHome profile headless payload session_id conversation_id cursor_version
-  agent_id cwd workspace_roots hook_event_name source reason tool_name tool_input tool_response error command file_path
-  notebook_path path target_file`.split(/\s+/)
+const FRESH_MS = 2 * MINUTE
+const CALLER_KEYS = ['claudePid', 'codexHome', 'profile', 'headless']
+const EVENT_KEYS = ['session_id', 'conversation_id', 'cursor_version', 'agent_id', 'hook_event_name', 'tool_name']
+const PATH_KEYS = ['cwd', 'workspace_roots', 'file_path', 'notebook_path', 'path', 'target_file']
 
 function fileIn(home: Home): string {
   return join(home.dir, 'backlog.jsonl')
@@ -24,22 +26,26 @@ function fileIn(home: Home): string {
 export function addToBacklog(home: Home, harness: Harness, input: Buffer, caller: object): void {
   attempt(() => {
     if ((statOf(fileIn(home))?.size ?? 0) > MAX_BYTES) return
-    const { tool_input: tool, tool_response: response, command: _, error: __, ...rest } = read(input)
-    const patched = rest.tool_name === 'apply_patch' ? pathsInPatch(String(tool?.command)) : []
-    const payload = {
-      ...rest,
-      tool_input: { ...tool, command: patched.map((path) => `*** Add File: ${path}`).join('\n') },
-      tool_response: { error: Boolean(response?.error) },
-    }
-    const line = JSON.stringify({ at: Date.now(), harness, caller, payload }, KEPT)
+    const payload = withoutText(JSON.parse(decodeSavedText(input, 'The payload')))
+    const line = JSON.stringify({ at: Date.now(), harness, caller: pick(caller, CALLER_KEYS), payload })
     appendFileSync(fileIn(home), `${line}\n`, { mode: 0o600 })
   })
 }
 
-function read(
-  input: Buffer,
-): Partial<Record<'tool_input' | 'tool_response', Record<string, unknown>>> & Record<string, unknown> {
-  return JSON.parse(decodeSavedText(input, 'The payload'))
+/** Ids and paths only. Prompts, commands and the contents of files are never stored. */
+function withoutText(payload: Record<string, unknown>): object {
+  const { tool_name: name, tool_input: tool, tool_response: response, source, reason } = payload
+  const patched = name === 'apply_patch' && isObject(tool) ? pathsInPatch(String(tool.command)) : []
+  return {
+    ...pick(payload, [...EVENT_KEYS, ...PATH_KEYS]),
+    source: (source ?? reason) === 'clear' ? 'clear' : undefined,
+    tool_input: { ...pick(tool, PATH_KEYS), command: patched.map((path) => `*** Add File: ${path}`).join('\n') },
+    tool_response: { error: isObject(response) && Boolean(response.error) },
+  }
+}
+
+function pick(object: unknown, keys: readonly string[]): object {
+  return isObject(object) ? Object.fromEntries(keys.map((key) => [key, object[key]])) : {}
 }
 
 /** Empties the backlog, and gives its recent entries, oldest first, as the `hook` verb takes them. */

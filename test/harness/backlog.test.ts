@@ -26,6 +26,7 @@ test('hooks that gave up on a starting box are heard once it is up, and no text 
     hook('codex', 'patched', 'PostToolUse', tool('apply_patch', { command: '*** Update File: b.ts\n+PRIVATE' })),
     hook('gemini', 'began', 'BeforeTool', tool('replace', { file_path: 'src/c.ts' })),
     hook('claude', 'ran', 'PostToolUse', tool('Bash', { command: 'echo PRIVATE' })),
+    hook('claude', 'noted', 'PostToolUse', tool('mcp__notebook__add', { source: 'PRIVATE', reason: 'PRIVATE' })),
     hook('gemini', 'asked', 'BeforeAgent', { prompt: 'PRIVATE' }),
   ]).finally(() => clearInterval(starting))
   for (const result of results) expect(result).toMatchObject({ code: 0, stdout: '' })
@@ -33,7 +34,7 @@ test('hooks that gave up on a starting box are heard once it is up, and no text 
   expect(readFileSync(backlog, 'utf8')).not.toContain('PRIVATE')
 
   const box = await testBox({ home: home.dir })
-  await expect.poll(() => liveSessions(box)).toEqual(['asked', 'began', 'patched', 'ran', 'wrote'])
+  await expect.poll(() => liveSessions(box)).toEqual(['asked', 'began', 'noted', 'patched', 'ran', 'wrote'])
   await expect
     .poll(() => Promise.all(['wrote', 'patched', 'began'].map((id) => agent(box, cwd, id).claims())))
     .toEqual([{ 'a.ts': 'sure' }, { 'b.ts': 'sure' }, {}])
