@@ -282,3 +282,11 @@ async function handleOf({ id }) {
   const { peers } = await box.owner.get('/v1/peers')
   return peers.find((peer) => peer.agent.sessionId === id).agent.handle
 }
+
+test('a file whose name is too many bytes for a message is left out, so that the broadcast stays valid', async (context) => {
+  context.skip(process.platform !== 'linux', 'other systems allow no path this long')
+  const { ada } = alone()
+  await ada.edit(`${`${'語'.repeat(80)}/`.repeat(5)}x.ts`, 'new')
+  await ada.edit('a.ts')
+  expect(await ada.claims()).toEqual({ 'a.ts': 'sure' })
+})

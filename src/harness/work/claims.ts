@@ -4,9 +4,8 @@ import { findMember } from '../../bus/members.js'
 import type { Check, Warning } from '../../bus/overlap.js'
 import type { Place } from '../../bus/places.js'
 import { type ClaimChange, updateWork, type WorkChanges } from '../../bus/work.js'
-import { clean } from '../../core/clean.js'
 import { sha256 } from '../../core/digest.js'
-import { LIMITS } from '../../core/limits.js'
+import { pathSchema } from '../../core/identifiers.js'
 import type { Call } from '../../guard/verb.js'
 import { groupBy, Recent } from '../collections.js'
 import { TRUNKS } from '../git/history.js'
@@ -24,8 +23,8 @@ const MAX_REMEMBERED = 2000
 
 /** A file as the bus names it. One whose name the bus cannot hold is left out. */
 export function claimName(file: string): string[] {
-  const name = clean(file)
-  return name !== '' && name.length <= LIMITS.pathLength ? [name] : []
+  const { data: name } = pathSchema.safeParse(file)
+  return name ? [name] : []
 }
 
 export class Claims {
