@@ -79,10 +79,11 @@ test.each(
   expect(notes(await recordOf((await handMadeAgent(() => ({ card }))).url))).toMatch(cause)
 })
 
-test('a card that never ends meets the deadline', async () => {
+test('a card that never ends meets the deadline, which is not waited out twice', async () => {
   const { url } = await serve((_, response) => response.write('{'))
   const record = await recordOf(url, { timeoutMs: 1000 })
   expect(notes(record)).toMatch(/within 1000 ms/)
+  expect(notes(record)).toMatch(/within 200 ms/)
   expect(record.nodes.map(({ response }) => response?.status)).toEqual([0, 0, undefined])
 })
 

@@ -12,6 +12,8 @@ import { transport } from './transport.js'
 
 const CARD_TIMEOUT = 5 * SECOND
 const REPLY_TIMEOUT = 20 * SECOND
+/** Of the card's time, what its second fetch gets when the first gave no answer and so has failed the walk. */
+const SECOND_TRY_SHARE = 0.2
 
 export interface WalkOptions {
   /** The agent, its card, or one of its endpoints. */
@@ -100,12 +102,14 @@ export async function walk(options: WalkOptions): Promise<Walk> {
   const chosen = options.target === undefined ? [url] : [url, chosenUrl(options.target)]
   const local = connectTo !== undefined || chosen.some(({ href }) => isLoopbackUrl(href))
   const send = transport({ chosen, credentials, guard, connectTo, local, signal })
-  const get = (url: string): Promise<Exchange> =>
-    send({ method: 'GET', url, headers: { Accept: JSON_TYPE } }, timeoutMs ?? CARD_TIMEOUT)
+  const cardMs = timeoutMs ?? CARD_TIMEOUT
+  const get = (url: string, ms = cardMs): Promise<Exchange> =>
+    send({ method: 'GET', url, headers: { Accept: JSON_TYPE } }, ms)
 
   const at = new Date()
   const { base, cardUrl, response, isEndpoint } = await findCard(url, get)
-  const cards = [response, await get(cardUrl)] as const
+  const againMs = response.status === 0 ? Math.ceil(cardMs * SECOND_TRY_SHARE) : cardMs
+  const cards = [response, await get(cardUrl, againMs)] as const
   const { wire, target: offered } = aim(jsonOf(cards[1]).value, options.wire)
   const target = options.target ?? (isEndpoint ? url.href : offered)
 
