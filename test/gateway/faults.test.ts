@@ -68,6 +68,19 @@ test("a malformed request gets the protocol's own error, however often it comes,
   expect(agent.calls).toEqual([])
 })
 
+test('HTTP+JSON takes a request that names no version as 1.0, unless its path is one of 0.3', async () => {
+  const { alice } = await gatewayWith()
+  const { url } = await alice.request('/rest')
+  const get = (path, headers = {}) =>
+    fetch(url + path, { headers: { authorization: `Bearer ${alice.token}`, ...headers } }).then((answer) =>
+      answer.json(),
+    )
+  const refused = { error: { details: [{ reason: 'VERSION_NOT_SUPPORTED' }] } }
+  expect(await get('/tasks')).toMatchObject({ tasks: [] })
+  expect(await get('/v1/tasks')).toMatchObject(refused)
+  expect(await get('/tasks', { 'a2a-version': '0.3' })).toMatchObject(refused)
+})
+
 test('a long request passes up to the cap, and is refused beyond it whether or not it says its length', async () => {
   const { alice } = await gatewayWith(undefined, { gateway: { maxRequestBytes: 500_000 } })
   expect((await alice.try('x'.repeat(400_000))).result).toBeDefined()

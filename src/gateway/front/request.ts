@@ -28,10 +28,10 @@ export interface Binding {
 
 const utf8 = new TextDecoder('utf-8', { fatal: true })
 
-/** The version that a request names, as major.minor. None means 0.3. */
-export function versionAsked({ headers, query }: Pick<Arrival, 'headers' | 'query'>): string {
+/** The version that a request names, as major.minor. By the protocol, none means 0.3. */
+export function versionAsked({ headers, query }: Pick<Arrival, 'headers' | 'query'>, unnamed: Version = '0.3'): string {
   const named = `${headers['a2a-version'] ?? query.get('A2A-Version') ?? query.get('a2a-version') ?? ''}`.trim()
-  return named === '' ? '0.3' : (/^(\d+\.\d+)(\.\d+)?$/.exec(named)?.[1] ?? named.slice(0, 20))
+  return named === '' ? unnamed : (/^(\d+\.\d+)(\.\d+)?$/.exec(named)?.[1] ?? named.slice(0, 20))
 }
 
 /** What follows the cap is thrown away as it comes, so that the caller can finish sending and read the refusal. */

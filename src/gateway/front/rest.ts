@@ -36,7 +36,8 @@ export class Rest implements Binding {
     const { arrival, path } = this
     const route = ROUTES.find(({ methods, pattern }) => methods.includes(arrival.method) && pattern.test(path))
     if (!route) return fail('METHOD_NOT_FOUND', 'A2A has no operation with this method and path.')
-    const asked = versionAsked(arrival)
+    // Every path of 0.3 starts with /v1, so a request for any other is 1.0 even if it does not say so.
+    const asked = versionAsked(arrival, path.startsWith('/v1/') ? '0.3' : '1.0')
     if (asked !== this.version) {
       fail('VERSION_NOT_SUPPORTED', `A2A ${asked} is not served on HTTP+JSON. Send the header A2A-Version: 1.0.`)
     }
