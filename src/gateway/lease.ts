@@ -2,6 +2,8 @@ import { networkInterfaces } from 'node:os'
 import { SECOND } from '../core/limits.js'
 import type { Job } from '../guard/feature.js'
 import { type Sql, statement } from '../store/sql.js'
+import { discardFolder, folderOf } from './hosted/folders.js'
+import { releaseOrphans } from './hosted/placement.js'
 import type { Surroundings } from './surroundings.js'
 
 /** A replica gives up this much of its lease early, which allows for clocks that differ. */
@@ -55,10 +57,9 @@ export class Lease {
       }
       const replicas = commit.db.deleteFrom('gateway_replicas')
       await (this.alone ? replicas : replicas.where('expires_at', '<=', commit.now)).execute()
-      await commit.db
-        .deleteFrom('hosted_processes')
-        .where('replica', 'not in', commit.db.selectFrom('gateway_replicas').select('id'))
-        .execute()
+      for (const { agent, session } of await releaseOrphans(commit)) {
+        commit.after(() => void discardFolder(folderOf(this.around.services, agent, session)))
+      }
       await commit.db
         .insertInto('gateway_replicas')
         .values(row)

@@ -5,6 +5,7 @@ import { reservePort } from '../../src/gateway/hosted/ports.js'
 import { spawnBox, testBox } from '../support/box.js'
 import { root } from '../support/files.js'
 import { verifyLedger } from '../support/ledger-check.js'
+import { DIALECTS, databaseFor } from '../support/postgres.js'
 import { COMMAND, callerAt, gatewayWith, isAlive, isListed, LATER, seenIn, userAt } from './support.js'
 
 const hosted = (gateway = {}, entry = {}) => gatewayWith({ command: COMMAND, ...entry }, { gateway })
@@ -135,6 +136,16 @@ test('changing the entry restarts its processes, and an anonymous caller’s fol
   await box.configure({ agents: [{ name: 'echo', command: COMMAND, env: { NEW: 'yes' } }] })
   await expect.poll(() => [isAlive(hers.pid), existsSync(nobodys.env.SIGNALBOX_SESSION_DIR)]).toEqual([false, false])
   expect(await visit(alice, 'one')).toMatchObject({ history: ['x'], env: { NEW: 'yes' } })
+})
+
+test.for(DIALECTS)('an anonymous caller’s folder goes after a crash too, on %s', async (dialect, context) => {
+  const database = await databaseFor(dialect, context)
+  const config = { agents: [{ name: 'echo', command: COMMAND, public: true }], gateway: { leaseSeconds: 1 } }
+  const box = await spawnBox({ config, args: database ? ['--database', database] : [] })
+  const seen = [await visit(await userAt(box, 'alice'), 'one'), await visit(callerAt(box, 'echo'), 'one')]
+  await box.kill('SIGKILL')
+  await testBox({ home: box.home.dir, database })
+  await expect.poll(() => seen.map(({ env }) => existsSync(env.SIGNALBOX_SESSION_DIR))).toEqual([true, false])
 })
 
 test('the example notebook keeps each user’s notes apart, and reading its card leaves nothing behind', async () => {

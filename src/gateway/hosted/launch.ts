@@ -1,5 +1,5 @@
-import { mkdir, rm, rmdir } from 'node:fs/promises'
-import { join, resolve } from 'node:path'
+import { mkdir } from 'node:fs/promises'
+import { resolve } from 'node:path'
 import type { AgentConfig } from '../../core/config/gateway.js'
 import { SECOND } from '../../core/limits.js'
 import type { Surroundings } from '../surroundings.js'
@@ -7,6 +7,7 @@ import { discover } from '../upstream/discovery.js'
 import { HttpUpstream } from '../upstream/http-upstream.js'
 import { Link } from '../upstream/link.js'
 import { Secrets } from '../upstream/secrets.js'
+import { discardFolder, folderOf, removeIfEmpty } from './folders.js'
 import { AgentProcess } from './process.js'
 
 export const PROCESS_TOKEN_PREFIX = 'sbh_'
@@ -30,10 +31,7 @@ interface Identity {
 export async function launch(around: Surroundings, config: AgentConfig, identity: Identity): Promise<Launched> {
   const { services, keys } = around
   const { gateway, tls } = services.config()
-  const root = gateway.sessionsDir
-    ? resolve(services.configDir, gateway.sessionsDir)
-    : join(services.home.dir, 'sessions')
-  const folder = join(root, config.name, identity.sessionId)
+  const folder = folderOf(services, config.name, identity.sessionId)
   const secrets = new Secrets(services.configDir)
   const given = Object.entries(config.env ?? {}).map(([name, value]) => [
     name,
@@ -73,8 +71,7 @@ export async function launch(around: Surroundings, config: AgentConfig, identity
 
   async function tidy(): Promise<void> {
     link.close()
-    // `rmdir` takes only an empty folder, which is what most one-call sessions leave.
-    await (identity.disposable ? rm(folder, { recursive: true, force: true }) : rmdir(folder)).catch(() => {})
+    await (identity.disposable ? discardFolder(folder) : removeIfEmpty(folder))
   }
   return { process, upstream: connect(), gone: process.ended.finally(tidy) }
 }

@@ -36,6 +36,9 @@ export const liveProcesses = (sql: Sql): Promise<Placed[]> => sql.all(LIVE, { no
 export const placeOf = (sql: Sql, session: string): Promise<Placed | undefined> =>
   sql.one(ONE, { session, now: Date.now() })
 
+/** For the caps, all anonymous callers are one user. */
+const ANONYMOUS_ACCOUNT = 'anonymous'
+
 export const isAnonymous = ({ user }: HostedSession): boolean => user.startsWith('anonymous:')
 
 /** Gives the session to this replica, unless another has it or a cap is reached. */
@@ -48,7 +51,7 @@ export async function claim(
   const live = await liveProcesses(commit)
   const owner = live.find((placed) => placed.session === session.id)
   if (owner && owner.replica !== replica) return { owner }
-  const account = isAnonymous(session) ? 'anonymous' : session.user
+  const account = isAnonymous(session) ? ANONYMOUS_ACCOUNT : session.user
   const all = live.filter((placed) => placed !== owner)
   const own = all.filter((placed) => placed.account === account)
   const caps = commit.config.gateway
@@ -64,4 +67,14 @@ export async function claim(
 export async function release(commit: Commit, session: HostedSession, boot: string, reason: string): Promise<void> {
   await commit.db.deleteFrom('hosted_processes').where('session', '=', session.id).where('boot', '=', boot).execute()
   commit.record({ kind: 'hosted.stop', detail: { agent: session.agent, session: session.id, reason } })
+}
+
+/** Forgets the processes of replicas that are gone. Gives the anonymous ones, whose folders nobody has removed. */
+export async function releaseOrphans({ db }: Commit): Promise<HostedProcessRow[]> {
+  const orphans = await db
+    .deleteFrom('hosted_processes')
+    .where('replica', 'not in', db.selectFrom('gateway_replicas').select('id'))
+    .returningAll()
+    .execute()
+  return orphans.filter(({ account }) => account === ANONYMOUS_ACCOUNT)
 }

@@ -1,0 +1,19 @@
+import { rm, rmdir } from 'node:fs/promises'
+import { join, resolve } from 'node:path'
+import type { Services } from '../../guard/feature.js'
+
+/** Where a hosted session's process keeps its state. */
+export function folderOf({ config, configDir, home }: Services, agent: string, sessionId: string): string {
+  const { sessionsDir } = config().gateway
+  return join(sessionsDir ? resolve(configDir, sessionsDir) : join(home.dir, 'sessions'), agent, sessionId)
+}
+
+/** For a session that nobody can come back to. It never rejects. */
+export function discardFolder(folder: string): Promise<void> {
+  return rm(folder, { recursive: true, force: true }).catch(() => {})
+}
+
+/** Most one-call sessions leave an empty folder. It never rejects. */
+export function removeIfEmpty(folder: string): Promise<void> {
+  return rmdir(folder).catch(() => {})
+}
