@@ -35,6 +35,7 @@ export async function checkReceipt({ line, index, proof, checkpoint }: Receipt, 
   const { name, keyId, publicKey } = parseVerifierKey(key)
   const verifier = await crypto.subtle.importKey('raw', new Uint8Array(publicKey), 'Ed25519', false, ['verify'])
   const signature = signed.signatures.find((given) => given.name === name && given.keyId === keyId)?.bytes
+  const isValid = await crypto.subtle.verify('Ed25519', verifier, new Uint8Array(signature ?? []), utf8(signed.body))
   return [
     {
       claim: `Hashed with its proof, the record gives the root of the checkpoint of ${signed.size} records.`,
@@ -43,7 +44,8 @@ export async function checkReceipt({ line, index, proof, checkpoint }: Receipt, 
     },
     {
       claim: 'The checkpoint is signed by this key.',
-      holds: await crypto.subtle.verify('Ed25519', verifier, new Uint8Array(signature ?? []), utf8(signed.body)),
+      // A box's logs share one private key, so only the origin tells them apart.
+      holds: isValid && signed.origin === name,
       value: key,
     },
   ]
