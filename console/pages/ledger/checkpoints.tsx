@@ -104,10 +104,12 @@ export function WitnessPanel(): ReactNode {
   return (
     <Panel title="Other boxes' checkpoints">
       <ul className="rows spread">
-        {witnessed.map(({ peer, name, size, alarm }) => (
+        {witnessed.map(({ peer, name, size, seenAt, alarm }) => (
           <li key={peer}>
             <span>{name}</span>
-            <span className="muted">{counted(size, 'record')}</span>
+            <span className="muted">
+              {counted(size, 'record')}, shown <Time at={seenAt} relative />
+            </span>
             <Lamp aspect={alarm ? 'danger' : 'clear'}>{alarm ? 'alarm' : 'consistent'}</Lamp>
             {alarm && <p className="problem">{alarm}</p>}
             {alarm && isAdmin && (
