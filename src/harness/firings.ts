@@ -7,12 +7,12 @@ export type Firing = HarnessTables['harness_events']
 
 /** Remembers when each hook last fired, to the minute. */
 export class Firings {
-  readonly #written = new Map<string, number>()
+  private readonly written = new Map<string, number>()
 
   async note(call: Call, { harness, name: event }: HookEvent): Promise<void> {
     const [key, fired_at] = [`${harness} ${event}`, Date.now()]
-    if (Math.abs(fired_at - (this.#written.get(key) ?? 0)) < MINUTE) return
-    this.#written.set(key, fired_at)
+    if (Math.abs(fired_at - (this.written.get(key) ?? 0)) < MINUTE) return
+    this.written.set(key, fired_at)
     await call.commit((commit) =>
       commit.db
         .insertInto('harness_events')

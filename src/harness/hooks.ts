@@ -30,7 +30,7 @@ const NOT_YOUR_MAIL = "The inbox is the main agent's, which gets its mail by its
 export class Hooks {
   readonly postbox = new Postbox()
   /** Notices that wait for a hook whose answer the model reads, by session and subagent. */
-  readonly #notices = new Recent<string[]>(MAX_WAITING)
+  private readonly notices = new Recent<string[]>(MAX_WAITING)
 
   constructor(
     private readonly services: Services,
@@ -45,7 +45,7 @@ export class Hooks {
     if (subagent && !tool) return {}
     if (moment === 'end') return this.presence.end(call, event.sessionId, event.cleared).then(() => ({}))
 
-    const attendee = await this.#attend(call, event, facts)
+    const attendee = await this.attend(call, event, facts)
     if (subagent) this.presence.noteSubagent(subagent, attendee)
     else if (moment === 'prompt' || tool) await this.presence.setIdle(call, attendee, false)
     const listener = `${attendee.key} ${subagent ?? ''}`
@@ -56,10 +56,10 @@ export class Hooks {
       const warnings = await this.edits.before(call, attendee.key, tool, { subagent, deadline })
       const denied = warnings.some(({ verdict }) => verdict === 'deny')
       if (denied) return { output: ADAPTERS[event.harness].deny(wordsOf(warnings).join('\n\n')) }
-      this.#keep(listener, warnings)
+      this.keep(listener, warnings)
     } else if (moment !== 'start') {
       const work = tool
-        ? this.edits.after(call, attendee.key, tool, subagent).then((warnings) => this.#keep(listener, warnings))
+        ? this.edits.after(call, attendee.key, tool, subagent).then((warnings) => this.keep(listener, warnings))
         : this.edits.settle(call, attendee.key)
       const logged = work.catch((err: unknown) =>
         this.services.log.warn({ err }, "a session's claims were not updated"),
@@ -68,18 +68,18 @@ export class Hooks {
     }
 
     const takesMail = !isDelegated && moment !== 'before' && moment !== 'start'
-    const answer = event.heard ? await this.#speak(call, event, listener, takesMail ? attendee.key : undefined) : {}
+    const answer = event.heard ? await this.speak(call, event, listener, takesMail ? attendee.key : undefined) : {}
     if (moment === 'stop' && !answer.output) await this.presence.setIdle(call, attendee, true)
     return answer
   }
 
   /** For a hook that is long over: nobody reads an answer, and a tool that was about to run has run. */
   async hearLate(call: Call, event: HookEvent, facts: ProcessFacts): Promise<void> {
-    if (event.moment === 'before') await this.#attend(call, event, facts)
+    if (event.moment === 'before') await this.attend(call, event, facts)
     else await this.answer(call, { ...event, heard: false }, facts)
   }
 
-  async #attend(call: Call, event: HookEvent, facts: ProcessFacts): Promise<Attendee> {
+  private async attend(call: Call, event: HookEvent, facts: ProcessFacts): Promise<Attendee> {
     const { harness } = event
     const starts = event.moment === 'start'
     // A harness that Claude Code started has inherited its variables.
@@ -98,17 +98,17 @@ export class Hooks {
     })
   }
 
-  #keep(listener: string, warnings: readonly Warning[]): void {
+  private keep(listener: string, warnings: readonly Warning[]): void {
     const words = wordsOf(warnings)
-    if (words.length > 0) this.#notices.set(listener, [...(this.#notices.get(listener) ?? []), ...words])
+    if (words.length > 0) this.notices.set(listener, [...(this.notices.get(listener) ?? []), ...words])
   }
 
-  async #speak(call: Call, event: HookEvent, listener: string, mailbox?: string): Promise<HookAnswer> {
+  private async speak(call: Call, event: HookEvent, listener: string, mailbox?: string): Promise<HookAnswer> {
     const { moment } = event
     if (call.signal.aborted) return {}
     // A notice is no reason to keep an agent from stopping.
-    const notices = (moment !== 'stop' && this.#notices.get(listener)) || []
-    if (notices.length > 0) this.#notices.delete(listener)
+    const notices = (moment !== 'stop' && this.notices.get(listener)) || []
+    if (notices.length > 0) this.notices.delete(listener)
     const hasRoom = notices.join().length < NOTICES_BESIDE_MAIL
     const mail = mailbox && hasRoom ? await this.postbox.take(call, mailbox, moment === 'stop') : undefined
     const words = [...notices, ...(mail ? [mail.text] : [])].join('\n\n')

@@ -44,7 +44,7 @@ function harnessOf({ client = '', threadId, claudeSessionId, caller }: Join): Ha
 }
 
 export class McpServers {
-  readonly #families = new Recent<Family>(MAX_SERVERS)
+  private readonly families = new Recent<Family>(MAX_SERVERS)
 
   constructor(private readonly presence: Presence) {}
 
@@ -54,10 +54,10 @@ export class McpServers {
     const harness = harnessOf(join)
     if (harness && !join.calling) return undefined
     const harnessPid = harness === 'claude' ? caller.claudePid : undefined
-    const family = this.#families.get(ownId) ?? (await familyOf({ ...caller, harnessPid }))
-    if (family) this.#families.set(ownId, family)
+    const family = this.families.get(ownId) ?? (await familyOf({ ...caller, harnessPid }))
+    if (family) this.families.set(ownId, family)
 
-    const attendee = this.#hooked(join, harness, family) ?? (await this.#open(call, join, harness, family))
+    const attendee = this.hooked(join, harness, family) ?? (await this.open(call, join, harness, family))
     // It had a session of its own for as long as the hooks had not fired.
     if (attendee.row.conversation !== ownId) await this.presence.leave(call, ownId)
     const { profile } = caller
@@ -66,7 +66,7 @@ export class McpServers {
     return attendee.row.session
   }
 
-  #hooked(join: Join, harness: Harness | undefined, family?: Family): Attendee | undefined {
+  private hooked(join: Join, harness: Harness | undefined, family?: Family): Attendee | undefined {
     if (harness === 'codex') return join.threadId ? this.presence.find(join.threadId) : undefined
     // Gemini CLI leaves no trace but the process, so a client of it under another name is still found by that.
     if (!harness && (join.caller.profile || this.presence.find(join.ownId))) return undefined
@@ -79,7 +79,7 @@ export class McpServers {
     return latest(kin) ?? (harness === 'cursor' ? latest(sessions) : named)
   }
 
-  async #open(call: Call, join: Join, harness: Harness | undefined, family?: Family): Promise<Attendee> {
+  private async open(call: Call, join: Join, harness: Harness | undefined, family?: Family): Promise<Attendee> {
     const place = await placeOfFolder(join.cwd)
     const known = harness === 'claude' ? join.claudeSessionId : join.threadId
     if (harness && known) {

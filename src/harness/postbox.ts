@@ -10,23 +10,23 @@ const MAX_SESSIONS = 2000
 
 /** Hands mail to hooks. It stays queued until the hook has printed it, so one that is cut short loses nothing. */
 export class Postbox {
-  readonly #out = new Recent<{ receipt: string; mail: Mail; at: number }>(MAX_SESSIONS)
+  private readonly out = new Recent<{ receipt: string; mail: Mail; at: number }>(MAX_SESSIONS)
 
   async take(call: Call, member: string, turnEnd: boolean): Promise<{ text: string; receipt: string } | undefined> {
     const mail = await peekMail(call.store, member, { turnEnd })
-    const earlier = this.#out.get(member)
+    const earlier = this.out.get(member)
     // The hooks of parallel tool calls would each carry the same mail. At turn end there is no later chance.
     const isOnItsWay = earlier && performance.now() - earlier.at < RECEIPT_WITHIN && !turnEnd
     if (!mail || isOnItsWay || call.signal.aborted) return undefined
     const receipt = newId()
-    this.#out.set(member, { receipt, mail, at: performance.now() })
+    this.out.set(member, { receipt, mail, at: performance.now() })
     return { text: mail.text, receipt }
   }
 
   async confirm(call: Call, receipt: string): Promise<void> {
-    const [member, handed] = [...this.#out].find(([, out]) => out.receipt === receipt) ?? []
+    const [member, handed] = [...this.out].find(([, out]) => out.receipt === receipt) ?? []
     if (!member || !handed) return
     await call.commit((commit) => handOver(commit, member, handed.mail))
-    if (this.#out.get(member) === handed) this.#out.delete(member)
+    if (this.out.get(member) === handed) this.out.delete(member)
   }
 }

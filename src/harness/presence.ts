@@ -84,51 +84,51 @@ async function isIdentified(attendee: Attendee): Promise<boolean> {
 }
 
 export class Presence {
-  readonly #live = new Map<string, Attendee>()
-  readonly #subagents = new Recent<string>(MAX_SUBAGENTS)
-  readonly #turns = new Turns()
-  readonly #machine: string
-  #sweptAt = performance.now()
-  #listedAt = Number.NEGATIVE_INFINITY
+  private readonly live = new Map<string, Attendee>()
+  private readonly subagents = new Recent<string>(MAX_SUBAGENTS)
+  private readonly turns = new Turns()
+  private readonly machine: string
+  private sweptAt = performance.now()
+  private listedAt = Number.NEGATIVE_INFINITY
 
   constructor(
     private readonly services: Services,
     private readonly onLeave: (member: string) => void,
   ) {
-    this.#machine = services.store.dialect === 'sqlite' ? '' : hostname()
+    this.machine = services.store.dialect === 'sqlite' ? '' : hostname()
   }
 
   async load(): Promise<void> {
     const { db } = this.services.store
-    const rows = await db.selectFrom('harness_sessions').selectAll().where('machine', '=', this.#machine).execute()
+    const rows = await db.selectFrom('harness_sessions').selectAll().where('machine', '=', this.machine).execute()
     for (const row of rows)
-      this.#live.set(row.conversation, { key: sessionKey(row.session), row, heardAt: 0, silence: 0 })
+      this.live.set(row.conversation, { key: sessionKey(row.session), row, heardAt: 0, silence: 0 })
   }
 
   get all(): Attendee[] {
-    return [...this.#live.values()]
+    return [...this.live.values()]
   }
 
   /** The live session that is in this conversation now, or that this subagent belongs to. */
   find(conversation: string): Attendee | undefined {
-    return this.#live.get(conversation) ?? this.#live.get(this.#subagents.get(conversation) ?? '')
+    return this.live.get(conversation) ?? this.live.get(this.subagents.get(conversation) ?? '')
   }
 
   noteSubagent(id: string, { row }: Attendee): void {
-    this.#subagents.set(id, row.conversation)
+    this.subagents.set(id, row.conversation)
   }
 
-  async #sessionOf(conversation: string): Promise<string> {
+  private async sessionOf(conversation: string): Promise<string> {
     const aliases = this.services.store.db.selectFrom('harness_aliases').select('session')
     return (await aliases.where('conversation', '=', conversation).executeTakeFirst())?.session ?? conversation
   }
 
   /** Starts, resumes or just hears from a session. */
   attend(call: Call, arrival: Arrival): Promise<Attendee> {
-    return this.#turns.take(arrival.conversation, async () => {
-      const known = this.#live.get(arrival.conversation)
+    return this.turns.take(arrival.conversation, async () => {
+      const known = this.live.get(arrival.conversation)
       const settled = known && !arrival.starts && (await isIdentified(known))
-      const { attendee, row } = settled ? { attendee: known, row: known.row } : await this.#identify(arrival, known)
+      const { attendee, row } = settled ? { attendee: known, row: known.row } : await this.identify(arrival, known)
       if (arrival.starts) attendee.wakeFailed = false
       // A session that edits files elsewhere is at work there, until its own folder or branch changes.
       const place = arrival.place && JSON.stringify(arrival.place)
@@ -143,25 +143,25 @@ export class Presence {
         })
         if (settled) return
         await save(commit, row)
-        commit.after(() => this.#seat(attendee, row))
+        commit.after(() => this.seat(attendee, row))
         commit.wake(PRESENCE_TOPIC)
       })
       return Object.assign(attendee, { place: place ?? attendee.place, heardAt: performance.now(), silence: 0 })
     })
   }
 
-  #seat(attendee: Attendee, row: HarnessSessionRow): void {
-    this.#live.delete(attendee.row.conversation)
-    this.#live.set(row.conversation, Object.assign(attendee, { row, clearing: false }))
+  private seat(attendee: Attendee, row: HarnessSessionRow): void {
+    this.live.delete(attendee.row.conversation)
+    this.live.set(row.conversation, Object.assign(attendee, { row, clearing: false }))
   }
 
-  async #identify(arrival: Arrival, known?: Attendee): Promise<{ attendee: Attendee; row: HarnessSessionRow }> {
+  private async identify(arrival: Arrival, known?: Attendee): Promise<{ attendee: Attendee; row: HarnessSessionRow }> {
     const { harness, conversation } = arrival
     const process = await arrival.process()
     const kin = this.all.filter((other) => other.row.harness === harness && runsIn(other, process))
     const succeeds = arrival.cleared && !sharesProcess(harness)
     let attendee = known ?? (succeeds ? (latest(kin.filter(({ clearing }) => clearing)) ?? latest(kin)) : undefined)
-    let session = attendee?.row.session ?? (await this.#sessionOf(conversation))
+    let session = attendee?.row.session ?? (await this.sessionOf(conversation))
     const holder = attendee ? undefined : this.all.find(({ row }) => row.session === session)
     if (holder) {
       // The conversation from before a `/clear` is resumed while the one after it goes on elsewhere: two agents.
@@ -171,7 +171,7 @@ export class Presence {
     }
     const row = {
       session,
-      machine: this.#machine,
+      machine: this.machine,
       harness,
       conversation,
       pid: process?.pid ?? null,
@@ -203,14 +203,14 @@ export class Presence {
 
   /** Ends the session that is in this conversation, if one is and `still` holds when its turn comes. */
   leave(call: Call, conversation: string, still: (attendee: Attendee) => boolean = () => true): Promise<void> {
-    return this.#turns.take(conversation, async () => {
-      const attendee = this.#live.get(conversation)
+    return this.turns.take(conversation, async () => {
+      const attendee = this.live.get(conversation)
       if (!attendee || !still(attendee)) return
       await call.commit(async (commit) => {
         await commit.db.deleteFrom('harness_sessions').where('session', '=', attendee.row.session).execute()
         const member = await findMember(commit, attendee.key)
         if (member) await endSession(commit, member)
-        commit.after(() => this.#live.delete(conversation))
+        commit.after(() => this.live.delete(conversation))
         commit.after(() => this.onLeave(attendee.key))
         commit.wake(PRESENCE_TOPIC)
       })
@@ -225,10 +225,10 @@ export class Presence {
     })
   }
 
-  #forgetProcess(call: Call, attendee: Attendee, process: ProcessId): Promise<void> {
+  private forgetProcess(call: Call, attendee: Attendee, process: ProcessId): Promise<void> {
     const { conversation } = attendee.row
-    return this.#turns.take(conversation, async () => {
-      if (this.#live.get(conversation) !== attendee || !runsIn(attendee, process)) return
+    return this.turns.take(conversation, async () => {
+      if (this.live.get(conversation) !== attendee || !runsIn(attendee, process)) return
       attendee.row = { ...attendee.row, pid: null, started: null }
       await call.commit((commit) => save(commit, attendee.row))
     })
@@ -238,16 +238,16 @@ export class Presence {
   async sweep(call: Call): Promise<void> {
     const now = performance.now()
     // On some systems this clock runs on while the machine sleeps.
-    const awake = Math.min(now - this.#sweptAt, MINUTE)
-    this.#sweptAt = now
-    if (this.#live.size === 0) return
-    const thorough = now - this.#listedAt > 5 * MINUTE
-    if (thorough) this.#listedAt = now
+    const awake = Math.min(now - this.sweptAt, MINUTE)
+    this.sweptAt = now
+    if (this.live.size === 0) return
+    const thorough = now - this.listedAt > 5 * MINUTE
+    if (thorough) this.listedAt = now
     const isRunning = await runningCheck(thorough)
     for (const attendee of this.all) {
       const process = processOf(attendee)
       if (!process || isRunning(process) || now > (attendee.trialEnds ?? 0)) continue
-      await this.#forgetProcess(call, attendee, process)
+      await this.forgetProcess(call, attendee, process)
     }
     const ending = this.all.filter((attendee) => {
       attendee.silence += awake

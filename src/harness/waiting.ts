@@ -9,15 +9,15 @@ export async function until(deadline: number | undefined, work: Promise<unknown>
 
 /** Runs the work for each key one piece at a time. */
 export class Turns {
-  readonly #last = new Map<string, Promise<unknown>>()
+  private readonly last = new Map<string, Promise<unknown>>()
 
   async take<T>(key: string, work: () => Promise<T>): Promise<T> {
-    const turn = (this.#last.get(key) ?? Promise.resolve()).then(work, work)
-    this.#last.set(key, turn)
+    const turn = (this.last.get(key) ?? Promise.resolve()).then(work, work)
+    this.last.set(key, turn)
     try {
       return await turn
     } finally {
-      if (this.#last.get(key) === turn) this.#last.delete(key)
+      if (this.last.get(key) === turn) this.last.delete(key)
     }
   }
 }

@@ -19,7 +19,7 @@ const GRACE = 10 * SECOND
 
 export class Waker {
   /** The newest waiter of each session. Claude Code starts another at the end of every turn. */
-  readonly #waiters = new Map<string, object>()
+  private readonly waiters = new Map<string, object>()
 
   constructor(private readonly presence: Presence) {}
 
@@ -34,22 +34,22 @@ export class Waker {
     })
     if (!attendee) return call.signal.aborted ? undefined : { words: '' }
     const { key } = attendee
-    this.#waiters.set(key, waiter)
+    this.waiters.set(key, waiter)
     call.store.wakeups.wake([PRESENCE_TOPIC])
-    const isWanted = (): boolean => this.#waiters.get(key) === waiter && this.presence.all.includes(attendee)
+    const isWanted = (): boolean => this.waiters.get(key) === waiter && this.presence.all.includes(attendee)
     try {
       const isDue = await call.wait({
         topics: [PRESENCE_TOPIC, inboxTopic(key)],
         seconds: HOUR / SECOND,
-        read: async () => isWanted() && (await this.#isDue(call, attendee)),
+        read: async () => isWanted() && (await this.isDue(call, attendee)),
         until: (due) => due || !isWanted(),
       })
       if (!isWanted()) return { words: '' }
       if (!isDue || call.signal.aborted) return undefined
-      await this.#woke(call, attendee)
+      await this.woke(call, attendee)
       return { words: WAKE_WORDS }
     } finally {
-      if (this.#waiters.get(key) === waiter) this.#waiters.delete(key)
+      if (this.waiters.get(key) === waiter) this.waiters.delete(key)
     }
   }
 
@@ -57,24 +57,24 @@ export class Waker {
   async wakeCodex(call: Call): Promise<void> {
     const sleepers = this.presence.all.filter(({ row, wakeFailed }) => row.harness === 'codex' && !wakeFailed)
     await Promise.all(
-      sleepers.map(async (attendee) => (await this.#isDue(call, attendee)) && this.#queue(call, attendee)),
+      sleepers.map(async (attendee) => (await this.isDue(call, attendee)) && this.queue(call, attendee)),
     )
   }
 
-  async #isDue(call: Call, { key, row }: Attendee): Promise<boolean> {
+  private async isDue(call: Call, { key, row }: Attendee): Promise<boolean> {
     return row.idle === 1 && call.config.harnesses.wake && (await peekMail(call.store, key))?.wakes === true
   }
 
   /** It counts as busy from here on, so a batch of mail wakes it once. */
-  async #woke(call: Call, attendee: Attendee): Promise<void> {
+  private async woke(call: Call, attendee: Attendee): Promise<void> {
     await this.presence.setIdle(call, attendee, false)
     await call.commit(async (commit) => {
       commit.record({ kind: 'wake', detail: { agent: globalIdOf(attendee.key, await SELF.read(commit)) } })
     })
   }
 
-  async #queue(call: Call, attendee: Attendee): Promise<void> {
-    await this.#woke(call, attendee)
+  private async queue(call: Call, attendee: Attendee): Promise<void> {
+    await this.woke(call, attendee)
     const codex = runCodex(['queue', '--thread', attendee.row.conversation, '--message', WAKE_WORDS], attendee.row)
     codex.stdin.end()
     codex.stdout.resume()

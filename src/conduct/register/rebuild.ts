@@ -41,51 +41,51 @@ export interface RebuiltRing extends Ring {
 export class Rebuild {
   /** The hashes that the register logged for its final records, by path. */
   readonly published = new Map<string, unknown>()
-  readonly #endpoints = new Map<string, { slug: string; first: string }>()
-  readonly #slugs = new Set<string>()
+  private readonly endpoints = new Map<string, { slug: string; first: string }>()
+  private readonly slugs = new Set<string>()
   /** By month and endpoint. */
-  readonly #tallies = new Map<string, Tally>()
+  private readonly tallies = new Map<string, Tally>()
   /** By month and signed domain. */
-  readonly #walkedAsWitness = new Map<string, number>()
-  #lastMonth = ''
+  private readonly walkedAsWitness = new Map<string, number>()
+  private lastMonth = ''
 
   /** Takes the log's records in order. */
   see({ kind, detail, ts }: Record<string, unknown>): void {
     const month = String(ts).slice(0, 7)
-    if (MONTH.test(month)) this.#lastMonth = month
+    if (MONTH.test(month)) this.lastMonth = month
     if (kind === LOGGED.ring) this.published.set(String(fieldsOf(detail).path), fieldsOf(detail).sha256)
-    if (kind === LOGGED.walk) this.#add(validate(walkEntrySchema, detail))
+    if (kind === LOGGED.walk) this.add(validate(walkEntrySchema, detail))
   }
 
   *rings(): Generator<RebuiltRing> {
-    for (const [endpoint, { slug, first }] of this.#endpoints) {
+    for (const [endpoint, { slug, first }] of this.endpoints) {
       let previous: Ring | undefined
-      for (const month of monthsBetween(first, this.#lastMonth)) {
-        const tally = this.#tallies.get(month + endpoint) ?? new Tally()
-        previous = tally.ring(endpoint, month, previous, this.#walkedAsWitness.get(month + hostOf(endpoint)) ?? 0)
+      for (const month of monthsBetween(first, this.lastMonth)) {
+        const tally = this.tallies.get(month + endpoint) ?? new Tally()
+        previous = tally.ring(endpoint, month, previous, this.walkedAsWitness.get(month + hostOf(endpoint)) ?? 0)
         yield { ...previous, endpoint, path: ringPath(slug, month) }
       }
     }
   }
 
-  #add(walk: WalkEntry): void {
+  private add(walk: WalkEntry): void {
     const { month, signed_domain, counted } = walk
-    for (const endpoint of namedBy(walk)) this.#name(endpoint, month)
+    for (const endpoint of namedBy(walk)) this.name(endpoint, month)
     for (const endpoint of coveredBy(walk)) {
-      const tally = this.#tallies.get(month + endpoint) ?? new Tally()
-      this.#tallies.set(month + endpoint, tally)
+      const tally = this.tallies.get(month + endpoint) ?? new Tally()
+      this.tallies.set(month + endpoint, tally)
       tally.add(walk)
     }
     if (signed_domain && counted) {
-      this.#walkedAsWitness.set(month + signed_domain, (this.#walkedAsWitness.get(month + signed_domain) ?? 0) + 1)
+      this.walkedAsWitness.set(month + signed_domain, (this.walkedAsWitness.get(month + signed_domain) ?? 0) + 1)
     }
   }
 
-  #name(endpoint: string, month: string): void {
-    const known = this.#endpoints.get(endpoint)
+  private name(endpoint: string, month: string): void {
+    const known = this.endpoints.get(endpoint)
     if (known && known.first <= month) return
-    const slug = known?.slug ?? slugOf(endpoint, this.#slugs.has(slugOf(endpoint)))
-    this.#slugs.add(slug)
-    this.#endpoints.set(endpoint, { slug, first: month })
+    const slug = known?.slug ?? slugOf(endpoint, this.slugs.has(slugOf(endpoint)))
+    this.slugs.add(slug)
+    this.endpoints.set(endpoint, { slug, first: month })
   }
 }

@@ -99,53 +99,53 @@ class Column {
 /** Sums up the walks that cover one endpoint in one month. Add them in the order of the log. */
 export class Tally {
   /** Name and vantage, parted by a line feed, which neither can hold. */
-  readonly #names = new Set<string>()
-  readonly #independent = new Set<string>()
-  readonly #signed = new Column()
-  readonly #unsigned = new Column()
-  readonly #instants: Instant[] = []
-  readonly #discrepancies: string[] = []
-  readonly #late: string[] = []
-  readonly #commitments = new Set<string>()
-  readonly #revealed = new Set<string>()
-  #firstParty = false
-  #local = false
+  private readonly names = new Set<string>()
+  private readonly independent = new Set<string>()
+  private readonly signed = new Column()
+  private readonly unsigned = new Column()
+  private readonly instants: Instant[] = []
+  private readonly discrepancies: string[] = []
+  private readonly late: string[] = []
+  private readonly commitments = new Set<string>()
+  private readonly revealed = new Set<string>()
+  private firstParty = false
+  private local = false
 
   add(walk: WalkEntry): void {
     // A walk from a closed month says nothing of this one. It is listed, so that it is not lost.
     if (!walk.walked_at.startsWith(walk.month)) {
-      this.#late.push(walk.sha)
+      this.late.push(walk.sha)
       return
     }
-    this.#names.add([walk.name, walk.vantage].join('\n'))
-    this.#firstParty ||= walk.first_party
-    this.#local ||= walk.local
-    if (walk.mode !== 'commitment') this.#addFindings(walk)
-    else if (walk.counted && walk.commitment) this.#commitments.add(walk.commitment)
+    this.names.add([walk.name, walk.vantage].join('\n'))
+    this.firstParty ||= walk.first_party
+    this.local ||= walk.local
+    if (walk.mode !== 'commitment') this.addFindings(walk)
+    else if (walk.counted && walk.commitment) this.commitments.add(walk.commitment)
   }
 
-  #addFindings(walk: WalkEntry): void {
+  private addFindings(walk: WalkEntry): void {
     const { sha, walked_at, ok, reached, card, commitment, signed_domain, standing } = walk
-    if (commitment) this.#revealed.add(commitment)
-    if (ok === false) this.#discrepancies.push(sha)
-    if (standing === 'independent' && signed_domain) this.#independent.add(partyOf(signed_domain))
-    if (standing === 'register') this.#instants.push({ sha, walked_at, ok, reached, card })
-    else if (walk.counted) (signed_domain ? this.#signed : this.#unsigned).add(walk)
+    if (commitment) this.revealed.add(commitment)
+    if (ok === false) this.discrepancies.push(sha)
+    if (standing === 'independent' && signed_domain) this.independent.add(partyOf(signed_domain))
+    if (standing === 'register') this.instants.push({ sha, walked_at, ok, reached, card })
+    else if (walk.counted) (signed_domain ? this.signed : this.unsigned).add(walk)
   }
 
-  #limits(): string {
-    const measured = this.#instants.length > 0
+  private limits(): string {
+    const measured = this.instants.length > 0
     // A register that serves the agent is the agent's own witness.
-    const alone = this.#independent.size + Number(measured && !this.#firstParty) < 2
+    const alone = this.independent.size + Number(measured && !this.firstParty) < 2
     return [
-      this.#names.size === 0 && 'no witness walked this endpoint this month',
-      this.#names.size > 0 &&
+      this.names.size === 0 && 'no witness walked this endpoint this month',
+      this.names.size > 0 &&
         alone &&
         "one witness only, at most, so a mistake could have gone unchallenged (unsigned names, the operator's domains and the agent's own add none)",
-      this.#firstParty && 'this register also serves the agent, so it is no third party',
-      this.#unsigned.identities.size > 0 && 'an unsigned witness is only a name, which anyone can give',
+      this.firstParty && 'this register also serves the agent, so it is no third party',
+      this.unsigned.identities.size > 0 && 'an unsigned witness is only a name, which anyone can give',
       !measured && 'the register made no walk of its own this month',
-      this.#local && 'local walks are included, and they say nothing of a deployed agent',
+      this.local && 'local walks are included, and they say nothing of a deployed agent',
       'these are counts, and no score or rank follows from them',
     ]
       .filter(Boolean)
@@ -158,23 +158,23 @@ export class Tally {
       schema: 'nenrin-ring-v1',
       ring: month,
       endpoint,
-      ...instantFields(this.#instants),
-      witnesses: this.#names.size,
-      witnesses_signed: this.#signed.identities.size,
-      witnesses_unsigned: this.#unsigned.identities.size,
-      witnesses_independent: this.#independent.size,
-      discrepancies: sorted(this.#discrepancies),
-      discrepancies_signed: sorted(this.#signed.discrepancies.values()),
-      discrepancies_unsigned: sorted(this.#unsigned.discrepancies.values()),
-      commitments_unrevealed: [...this.#commitments].filter((commitment) => !this.#revealed.has(commitment)).length,
-      filed_late: sorted(this.#late),
+      ...instantFields(this.instants),
+      witnesses: this.names.size,
+      witnesses_signed: this.signed.identities.size,
+      witnesses_unsigned: this.unsigned.identities.size,
+      witnesses_independent: this.independent.size,
+      discrepancies: sorted(this.discrepancies),
+      discrepancies_signed: sorted(this.signed.discrepancies.values()),
+      discrepancies_unsigned: sorted(this.unsigned.discrepancies.values()),
+      commitments_unrevealed: [...this.commitments].filter((commitment) => !this.revealed.has(commitment)).length,
+      filed_late: sorted(this.late),
       walked_as_witness: walkedAsWitness,
       prev_ring: previous?.month ?? null,
       prev_ring_sha256: previous?.sha256 ?? null,
-      limits: this.#limits(),
+      limits: this.limits(),
       recompute: "signalbox register rebuild EXPORT, where EXPORT is the register's public log",
     }
-    const bytes = bytesOf(fields, sorted(this.#names))
+    const bytes = bytesOf(fields, sorted(this.names))
     return { month, bytes, sha256: sha256(bytes) }
   }
 }

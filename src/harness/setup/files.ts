@@ -9,14 +9,14 @@ const BYTE_ORDER_MARK = '\uFEFF'
 
 /** Changes to settings files, made in memory first: one file that cannot be read leaves all as they were. */
 export class SettingsFiles {
-  readonly #files = new Map<string, { mark: string; saved: string; text: string }>()
+  private readonly files = new Map<string, { mark: string; saved: string; text: string }>()
 
   read(path: string): string {
-    return this.#open(path).text
+    return this.open(path).text
   }
 
   write(path: string, text: string): void {
-    this.#open(path).text = text
+    this.open(path).text = text
   }
 
   json(path: string): JsonDocument {
@@ -31,25 +31,25 @@ export class SettingsFiles {
   }
 
   changed(): string[] {
-    return [...this.#files].filter(([, { saved, text }]) => saved !== text).map(([path]) => path)
+    return [...this.files].filter(([, { saved, text }]) => saved !== text).map(([path]) => path)
   }
 
   save(): void {
     for (const path of this.changed()) {
-      const { mark, text } = this.#open(path)
+      const { mark, text } = this.open(path)
       // A link is someone's arrangement, so it stays even when nothing is left in its file.
       if (/^\s*(\{\})?\s*$/.test(text) && !statOf(path)?.isSymbolicLink()) rmSync(path, { force: true })
       else replaceFile(path, mark + text, 0o600)
     }
   }
 
-  #open(path: string): { mark: string; saved: string; text: string } {
-    const known = this.#files.get(path)
+  private open(path: string): { mark: string; saved: string; text: string } {
+    const known = this.files.get(path)
     if (known) return known
     const bytes = bytesOf(path)
     const saved = decodeSavedText(bytes, path)
     const file = { mark: bytes.toString('utf8', 0, 3) === BYTE_ORDER_MARK ? BYTE_ORDER_MARK : '', saved, text: saved }
-    this.#files.set(path, file)
+    this.files.set(path, file)
     return file
   }
 }

@@ -34,8 +34,8 @@ export class Installation {
   /** Whether calls to our MCP tools need no confirmation. Cursor keeps that in no file of ours to change. */
   get isApproved(): boolean | undefined {
     if (this.harness === 'cursor') return undefined
-    if (this.harness === 'claude') return this.#claudeRule() >= 0
-    return this.#server()?.trust === true || this.#server()?.default_tools_approval_mode === 'approve'
+    if (this.harness === 'claude') return this.claudeRule() >= 0
+    return this.server()?.trust === true || this.server()?.default_tools_approval_mode === 'approve'
   }
 
   get hasHooks(): boolean {
@@ -60,45 +60,45 @@ export class Installation {
         removeHooks(document, event)
         if (wanted[event]) document.append(['hooks', event], wanted[event])
       }
-      if (approve && this.harness === 'claude' && this.#claudeRule() < 0) document.append(CLAUDE_ALLOWED, CLAUDE_RULE)
+      if (approve && this.harness === 'claude' && this.claudeRule() < 0) document.append(CLAUDE_ALLOWED, CLAUDE_RULE)
     })
-    this.#setServer({ ...launcher.server, ...this.#serverExtras(approve) })
+    this.setServer({ ...launcher.server, ...this.serverExtras(approve) })
   }
 
   remove(): void {
-    const rule = this.#claudeRule()
+    const rule = this.claudeRule()
     this.files.editJson(this.paths.hooks, (document) => {
       if (rule >= 0) document.remove([...CLAUDE_ALLOWED, rule])
       const before = document.text
       for (const event of eventsIn(document)) removeHooks(document, event)
       if (document.text !== before && isDeepStrictEqual(document.get([]), { version: 1 })) document.remove(['version'])
     })
-    this.#setServer(undefined)
+    this.setServer(undefined)
   }
 
-  #serverExtras(approve: boolean): object {
+  private serverExtras(approve: boolean): object {
     if (this.harness === 'gemini') return approve ? { trust: true } : {}
     if (this.harness !== 'codex') return {}
     // Codex gives a server almost none of its environment, and the server must find the same box as the hooks.
-    const passed = new Set([...listOf(this.#server()?.env_vars), 'SIGNALBOX_HOME'])
+    const passed = new Set([...listOf(this.server()?.env_vars), 'SIGNALBOX_HOME'])
     return { env_vars: [...passed], ...(approve && { default_tools_approval_mode: 'approve' }) }
   }
 
-  #claudeRule(): number {
+  private claudeRule(): number {
     return listOf(this.files.json(this.paths.hooks).get(CLAUDE_ALLOWED)).indexOf(CLAUDE_RULE)
   }
 
-  #server(): Record<string, unknown> | undefined {
+  private server(): Record<string, unknown> | undefined {
     const path = this.paths.server
     const server = this.harness === 'codex' ? serverIn(this.files.read(path), path) : this.files.json(path).get(SERVER)
     return isObject(server) ? server : undefined
   }
 
   /** Keeps whatever else the user has put in our server's entry. */
-  #setServer(keys: object | undefined): void {
+  private setServer(keys: object | undefined): void {
     const path = this.paths.server
     if (this.harness === 'codex') {
-      this.files.write(path, withServer(this.files.read(path), path, keys && { ...this.#server(), ...keys }))
+      this.files.write(path, withServer(this.files.read(path), path, keys && { ...this.server(), ...keys }))
       return
     }
     this.files.editJson(path, (document) => {

@@ -41,9 +41,9 @@ const MAX_CALLS = 5000
 
 /** The tool calls under way on this machine. It tells which changes on disk are each call's own. */
 export class ToolCalls {
-  #calls: Call[] = []
+  private calls: Call[] = []
   /** What each session's edits last left in a file. Cursor reports an edit twice, as do hooks that are set up twice. */
-  readonly #left = new Recent<string>(MAX_CALLS)
+  private readonly left = new Recent<string>(MAX_CALLS)
 
   /** `bulk` gives the number of files past which one command's changes are a sweep, such as a formatter's. */
   constructor(private readonly bulk: () => number) {}
@@ -51,10 +51,10 @@ export class ToolCalls {
   /** Resolves once the tool may run without hiding its changes from us. */
   async begin(session: string, tool: ToolCall, reach: Reach, subagent?: string): Promise<void> {
     const signature = JSON.stringify(tool.action)
-    this.#end((call) => call.session === session && call.signature === signature && call.id === tool.id)
+    this.end((call) => call.session === session && call.signature === signature && call.id === tool.id)
     const contents = new Map(reach.files.map(pathOf).map((path) => [path, contentOf(path)]))
     const snapshots = Promise.all(reach.searched.map(takeSnapshot)).then((all) => all.flatMap((one) => one ?? []))
-    this.#calls.push({
+    this.calls.push({
       session,
       subagent,
       id: tool.id,
@@ -70,34 +70,32 @@ export class ToolCalls {
 
   /** For a call that was denied. It wrote nothing, so it explains no change. */
   cancel(session: string, tool: ToolCall): void {
-    const denied = this.#find(session, tool)
-    for (const [path, content] of denied?.contents ?? []) this.#left.set(`${session} ${path}`, content)
-    this.#calls = this.#calls.filter((call) => call !== denied)
+    const denied = this.find(session, tool)
+    for (const [path, content] of denied?.contents ?? []) this.left.set(`${session} ${path}`, content)
+    this.calls = this.calls.filter((call) => call !== denied)
   }
 
   /** Gives nothing for a call that changes neither files nor git. */
   async finish(session: string, tool: ToolCall): Promise<{ reach: Reach; changes: Change[] } | undefined> {
-    const call = this.#find(session, tool)
+    const call = this.find(session, tool)
     const reach = call?.reach ?? reachOf(tool.action)
     const isEdit = tool.action.kind === 'edit'
     if (!reach) return undefined
     try {
       if (tool.failed && (isEdit || !call)) return { reach, changes: [] }
-      if (call) return { reach, changes: await this.#changesOf(call, isEdit) }
-      const news = reach.files.filter(
-        (file) => this.#left.get(`${session} ${pathOf(file)}`) !== contentOf(pathOf(file)),
-      )
+      if (call) return { reach, changes: await this.changesOf(call, isEdit) }
+      const news = reach.files.filter((file) => this.left.get(`${session} ${pathOf(file)}`) !== contentOf(pathOf(file)))
       // The box did not see it begin. An edit tool that succeeded wrote its file; of a command, one cannot be sure.
       return { reach, changes: news.map((file) => ({ ...file, sure: isEdit, journal: journalMark(file.tree) })) }
     } finally {
-      this.#end((other) => other === call)
+      this.end((other) => other === call)
     }
   }
 
   /** Another hook may have rewritten the call's input, and some harnesses give no id. */
-  #find(session: string, tool: ToolCall): Call | undefined {
+  private find(session: string, tool: ToolCall): Call | undefined {
     const signature = JSON.stringify(tool.action)
-    const open = this.#calls.filter((call) => call.session === session && call.ended === undefined)
+    const open = this.calls.filter((call) => call.session === session && call.ended === undefined)
     return (
       open.find((call) => call.id === tool.id && call.signature === signature) ??
       open.findLast((call) => call.signature === signature) ??
@@ -107,7 +105,7 @@ export class ToolCalls {
 
   /** The files of edits that the agent has left behind unwritten. A refused or failed edit often fires no hook. */
   passedOver(session: string, subagent?: string): TreeFile[] {
-    const open = this.#calls.filter(
+    const open = this.calls.filter(
       (call) => call.session === session && call.subagent === subagent && call.ended === undefined,
     )
     const isUnwritten = ({ contents }: Call): boolean => [...contents].every(([path, held]) => contentOf(path) === held)
@@ -117,25 +115,25 @@ export class ToolCalls {
   }
 
   forget(session: string): void {
-    this.#end((call) => call.session === session)
+    this.end((call) => call.session === session)
   }
 
   /** At the end of a turn, the calls that never finished were refused or interrupted. A subagent's may go on. */
   abandon(session: string): void {
-    this.#end((call) => call.session === session && call.subagent === undefined)
+    this.end((call) => call.session === session && call.subagent === undefined)
   }
 
   /** Whether a command is now moving this tree's files about, as in `git stash && npm test && git stash pop`. */
   isMoving(tree: Tree): boolean {
     const since = performance.now() - LONGEST_MOVE
-    return this.#calls.some((call) => call.ended === undefined && call.began > since && movesIn(call, tree))
+    return this.calls.some((call) => call.ended === undefined && call.began > since && movesIn(call, tree))
   }
 
-  async #changesOf(call: Call, isEdit: boolean): Promise<Change[]> {
+  private async changesOf(call: Call, isEdit: boolean): Promise<Change[]> {
     call.passedOver = false
     const snapshots = await call.snapshots
     const differences = await Promise.all(snapshots.map(async (from) => ({ from, ...(await differenceFrom(from)) })))
-    const beside = this.#calls.filter((other) => other !== call && (other.ended ?? Infinity) > call.began)
+    const beside = this.calls.filter((other) => other !== call && (other.ended ?? Infinity) > call.began)
     const peers = beside
       .filter(({ session, passedOver }) => session !== call.session && !passedOver)
       .map(({ reach }) => reach)
@@ -156,7 +154,7 @@ export class ToolCalls {
     for (const file of call.reach.files) {
       const path = pathOf(file)
       const [before, after] = [call.contents.get(path), contentOf(path)]
-      this.#left.set(`${call.session} ${path}`, after)
+      this.left.set(`${call.session} ${path}`, after)
       if (before === after) continue
       const sure = isEdit || judge(path, call.reach, peers) === true
       changes.set(path, { ...file, journal: journalMark(file.tree), ...changes.get(path), sure, before })
@@ -166,13 +164,13 @@ export class ToolCalls {
   }
 
   /** An ended call is kept for as long as one that ran beside it is open. */
-  #end(isOver: (call: Call) => boolean): void {
+  private end(isOver: (call: Call) => boolean): void {
     const now = performance.now()
-    for (const call of this.#calls) {
+    for (const call of this.calls) {
       if (call.ended === undefined && (isOver(call) || now - call.began > LONGEST_CALL)) call.ended = now
     }
-    const oldest = this.#calls.find(({ ended, reach }) => ended === undefined && reach.trees.length > 0)?.began ?? now
-    this.#calls = this.#calls.filter(({ ended }) => ended === undefined || ended > oldest).slice(-MAX_CALLS)
+    const oldest = this.calls.find(({ ended, reach }) => ended === undefined && reach.trees.length > 0)?.began ?? now
+    this.calls = this.calls.filter(({ ended }) => ended === undefined || ended > oldest).slice(-MAX_CALLS)
   }
 }
 

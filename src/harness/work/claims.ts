@@ -28,11 +28,11 @@ export function claimName(file: string): string[] {
 }
 
 export class Claims {
-  readonly #turns = new Turns()
-  readonly #reviewed = new Recent<string>(MAX_REMEMBERED)
-  readonly #held = new Recent<ReadonlySet<string>>(MAX_REMEMBERED)
+  private readonly turns = new Turns()
+  private readonly reviewed = new Recent<string>(MAX_REMEMBERED)
+  private readonly held = new Recent<ReadonlySet<string>>(MAX_REMEMBERED)
   /** Uncommitted work that vanished, as into the stash. The session has its claim again when that comes back. */
-  readonly #shelved = new Recent<{ tree: Tree; stash: string; bases: readonly Basis[] }>(MAX_REMEMBERED)
+  private readonly shelved = new Recent<{ tree: Tree; stash: string; bases: readonly Basis[] }>(MAX_REMEMBERED)
 
   constructor(private readonly calls: ToolCalls) {}
 
@@ -40,7 +40,7 @@ export class Claims {
   async add(call: Call, member: string, tree: Tree, changes: readonly Change[]): Promise<Warning> {
     const place = await placeOf(tree)
     const overlook = await this.confirmPeers(call, member, tree, changes)
-    return this.#turns.take(member, async () => {
+    return this.turns.take(member, async () => {
       const branch = await branchOf(tree)
       const own = (await claimsOf(call.store, member)).filter((claim) => isIn(claim, place))
       const earlier = new Map(own.map((claim) => [claim.file, claim]))
@@ -63,7 +63,7 @@ export class Claims {
 
   /** The session's shelved work that is back in this tree, to the byte. */
   unshelved(member: string, tree: Tree): Change[] {
-    return (this.#shelved.get(member)?.bases ?? []).flatMap(({ root, file, edit }) => {
+    return (this.shelved.get(member)?.bases ?? []).flatMap(({ root, file, edit }) => {
       const isBack = edit && root === tree.root && contentOf(pathOf({ tree, file })) === edit.after
       return isBack ? [{ tree, file, sure: edit.sure, before: edit.before, journal: edit.journal }] : []
     })
@@ -71,7 +71,7 @@ export class Claims {
 
   /** Claims the session's shelved work again if a person or a peer has taken it off the stash. */
   async reclaim(call: Call, member: string): Promise<void> {
-    const shelved = this.#shelved.get(member)
+    const shelved = this.shelved.get(member)
     if (!shelved || shelved.stash === stashStamp(shelved.tree)) return
     shelved.stash = stashStamp(shelved.tree)
     const back = this.unshelved(member, shelved.tree)
@@ -80,15 +80,15 @@ export class Claims {
 
   /** Ends or softens a session's claims that were reverted, committed or merged. It starts git only after a change. */
   refresh(call: Call, member: string): Promise<void> {
-    return this.#turns.take(member, async () => {
+    return this.turns.take(member, async () => {
       const claims = (await claimsOf(call.store, member)).filter(({ basis }) => basis !== null)
       for (const group of groupBy(claims, ({ repo, tree }) => `${tree} ${repo}`)) {
-        await this.#refreshTree(call, member, group)
+        await this.refreshTree(call, member, group)
       }
     })
   }
 
-  async #refreshTree(call: Call, member: string, claims: readonly [Claim, ...Claim[]]): Promise<void> {
+  private async refreshTree(call: Call, member: string, claims: readonly [Claim, ...Claim[]]): Promise<void> {
     const was = { repo: claims[0].repo, tree: claims[0].tree }
     const bases = claims.flatMap(({ basis }) => readBasis(basis) ?? [])
     const names = claims.map(({ file }) => file)
@@ -99,10 +99,10 @@ export class Claims {
     const place = await placeOf(tree)
     const key = `${member} ${was.tree} ${was.repo}`
     const stamp = `${place.repo} ${reviewStamp(tree, bases)}`
-    if (this.#reviewed.get(key) === stamp) return
+    if (this.reviewed.get(key) === stamp) return
     const reviewed = await review(tree, bases)
     const vanished = bases.filter(({ edit }, index) => edit && !reviewed[index]?.edit && !reviewed[index]?.commit)
-    if (vanished.length > 0) this.#shelved.set(member, { tree, stash: stashStamp(tree), bases: vanished })
+    if (vanished.length > 0) this.shelved.set(member, { tree, stash: stashStamp(tree), bases: vanished })
 
     if (isIn(was, place)) {
       const stored = new Set(claims.map(({ basis }) => basis))
@@ -114,7 +114,7 @@ export class Claims {
       await update(call, member, was, { released: names })
       await update(call, member, place, { touched: reviewed.flatMap(toClaim), overlook: () => true })
     }
-    this.#reviewed.set(key, stamp)
+    this.reviewed.set(key, stamp)
   }
 
   /** Brings peers' claims on these files up to date, and picks out the commits that this tree already has. */
@@ -137,7 +137,7 @@ export class Claims {
       await Promise.all([...new Set(claims.map((claim) => claim.member))].map((peer) => this.refresh(call, peer)))
       const committed = (await peersClaims()).filter((claim) => claim.strength === 'committed' && !isIn(claim, place))
       for (const group of groupBy(committed, (claim) => claim.tree)) {
-        for (const basis of await this.#heldBy(tree, group)) held.add(basis)
+        for (const basis of await this.heldBy(tree, group)) held.add(basis)
       }
     }
     const claims = await peersClaims()
@@ -145,15 +145,15 @@ export class Claims {
     return (claim) => claim.reserved_until === null && held.has(claim.basis)
   }
 
-  async #heldBy(viewer: Tree, claims: readonly Claim[]): Promise<ReadonlySet<string>> {
+  private async heldBy(viewer: Tree, claims: readonly Claim[]): Promise<ReadonlySet<string>> {
     const stored = claims.map(({ basis }) => basis ?? '')
     const key = sha256([viewer.root, refsStamp(viewer, TRUNKS), ...stored].join())
-    const known = this.#held.get(key)
+    const known = this.held.get(key)
     if (known) return known
     const bases = stored.flatMap((basis) => readBasis(basis) ?? [])
     const owner = bases[0] && treeAt(bases[0].root)
     const held = new Set((owner ? await alreadyIn(viewer, owner, bases) : []).map(writeBasis))
-    this.#held.set(key, held)
+    this.held.set(key, held)
     return held
   }
 }

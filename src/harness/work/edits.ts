@@ -22,31 +22,31 @@ interface Occasion {
 }
 
 export class Edits {
-  readonly #calls: ToolCalls
-  readonly #claims: Claims
+  private readonly calls: ToolCalls
+  private readonly claims: Claims
 
   constructor(bulkFiles: () => number) {
-    this.#calls = new ToolCalls(bulkFiles)
-    this.#claims = new Claims(this.#calls)
+    this.calls = new ToolCalls(bulkFiles)
+    this.claims = new Claims(this.calls)
   }
 
   async before(call: Call, member: string, tool: ToolCall, { subagent, deadline }: Occasion): Promise<Warning[]> {
     const reach = reachOf(tool.action)
     if (!reach) return []
     // At once, since the hook may give up and let the tool run while git is asked about peers.
-    const begun = this.#calls.begin(member, tool, reach, subagent)
-    const warnings = await this.#intend(call, member, reach, deadline)
-    if (warnings.some(({ verdict }) => verdict === 'deny')) this.#calls.cancel(member, tool)
+    const begun = this.calls.begin(member, tool, reach, subagent)
+    const warnings = await this.intend(call, member, reach, deadline)
+    if (warnings.some(({ verdict }) => verdict === 'deny')) this.calls.cancel(member, tool)
     else await until(deadline, begun)
     return warnings
   }
 
-  async #intend(call: Call, key: string, reach: Reach, deadline?: number): Promise<Warning[]> {
+  private async intend(call: Call, key: string, reach: Reach, deadline?: number): Promise<Warning[]> {
     const checks = await Promise.all(
       groupBy(reach.files, ({ tree }) => tree.root).map(async (files) => ({
         place: await placeOf(files[0].tree),
         files: files.flatMap(({ file }) => claimName(file)),
-        overlook: await this.#claims.confirmPeers(call, key, files[0].tree, files, deadline),
+        overlook: await this.claims.confirmPeers(call, key, files[0].tree, files, deadline),
       })),
     )
     // A warning is given once, so none is spent on a hook that is no longer listening.
@@ -64,34 +64,34 @@ export class Edits {
   }
 
   async after(call: Call, member: string, tool: ToolCall, subagent?: string): Promise<Warning[]> {
-    const finished = await this.#calls.finish(member, tool)
-    await dropReservations(call, member, this.#calls.passedOver(member, subagent))
+    const finished = await this.calls.finish(member, tool)
+    await dropReservations(call, member, this.calls.passedOver(member, subagent))
     if (!finished) return []
     const { reach } = finished
-    const restored = reach.moves ? reach.trees.flatMap((tree) => this.#claims.unshelved(member, tree)) : []
+    const restored = reach.moves ? reach.trees.flatMap((tree) => this.claims.unshelved(member, tree)) : []
     const warnings: Warning[] = []
     for (const changes of groupBy([...restored, ...finished.changes].slice(0, MAX_CHANGES), ({ tree }) => tree.root)) {
-      warnings.push(await this.#claims.add(call, member, changes[0].tree, changes))
+      warnings.push(await this.claims.add(call, member, changes[0].tree, changes))
     }
     await dropReservations(call, member, reach.files)
-    await this.#claims.refresh(call, member)
+    await this.claims.refresh(call, member)
     return warnings
   }
 
   /** Between turns no tool is about to run: what was let through and never finished was refused or interrupted. */
   async settle(call: Call, member: string): Promise<void> {
-    this.#calls.abandon(member)
+    this.calls.abandon(member)
     await dropReservations(call, member)
-    await this.#claims.refresh(call, member)
+    await this.claims.refresh(call, member)
   }
 
   forget(member: string): void {
-    this.#calls.forget(member)
+    this.calls.forget(member)
   }
 
   async refresh(call: Call, member: string): Promise<void> {
-    await this.#claims.reclaim(call, member)
-    await this.#claims.refresh(call, member)
+    await this.claims.reclaim(call, member)
+    await this.claims.refresh(call, member)
   }
 }
 
