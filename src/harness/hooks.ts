@@ -1,10 +1,11 @@
 // What a box does at each hook, whichever harness fired it.
+
 import type { Warning } from '../bus/overlap.js'
+import { BoundedMap } from '../core/bounded-map.js'
 import type { Services } from '../guard/feature.js'
 import type { Call } from '../guard/verb.js'
 import { ADAPTERS } from './adapters/index.js'
 import type { ProcessFacts } from './caller.js'
-import { Recent } from './collections.js'
 import type { HookEvent } from './event.js'
 import { placeOfFolder } from './git/place.js'
 import { Postbox } from './postbox.js'
@@ -30,7 +31,7 @@ const NOT_YOUR_MAIL = "The inbox is the main agent's, which gets its mail by its
 export class Hooks {
   readonly postbox = new Postbox()
   /** Notices that wait for a hook whose answer the model reads, by session and subagent. */
-  private readonly notices = new Recent<string[]>(MAX_WAITING)
+  private readonly notices = new BoundedMap<string, string[]>(MAX_WAITING)
 
   constructor(
     private readonly services: Services,

@@ -1,11 +1,12 @@
 // Finds the session that an MCP server acts as. Each harness leaves a different trace of it.
+
 import { z } from 'zod'
 import { openSession } from '../bus/sessions.js'
+import { BoundedMap } from '../core/bounded-map.js'
 import { asName, sessionIdSchema } from '../core/identifiers.js'
 import type { Call } from '../guard/verb.js'
 import { sessionIdFrom } from './adapters/payload.js'
 import { processFactsSchema } from './caller.js'
-import { Recent } from './collections.js'
 import type { Harness } from './event.js'
 import { placeOfFolder } from './git/place.js'
 import { type Attendee, latest, type Presence, runsIn } from './presence.js'
@@ -44,7 +45,7 @@ function harnessOf({ client = '', threadId, claudeSessionId, caller }: Join): Ha
 }
 
 export class McpServers {
-  private readonly families = new Recent<Family>(MAX_SERVERS)
+  private readonly families = new BoundedMap<string, Family>(MAX_SERVERS)
 
   constructor(private readonly presence: Presence) {}
 

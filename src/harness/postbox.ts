@@ -1,8 +1,8 @@
 import { handOver, type Mail, peekMail } from '../bus/mail.js'
+import { BoundedMap } from '../core/bounded-map.js'
 import { newId } from '../core/ids.js'
 import { SECOND } from '../core/limits.js'
 import type { Call } from '../guard/verb.js'
-import { Recent } from './collections.js'
 
 /** A hook that has sent no receipt by now never will. */
 const RECEIPT_WITHIN = 2 * SECOND
@@ -10,7 +10,7 @@ const MAX_SESSIONS = 2000
 
 /** Hands mail to hooks. It stays queued until the hook has printed it, so one that is cut short loses nothing. */
 export class Postbox {
-  private readonly out = new Recent<{ receipt: string; mail: Mail; at: number }>(MAX_SESSIONS)
+  private readonly out = new BoundedMap<string, { receipt: string; mail: Mail; at: number }>(MAX_SESSIONS)
 
   async take(call: Call, member: string, turnEnd: boolean): Promise<{ text: string; receipt: string } | undefined> {
     const mail = await peekMail(call.store, member, { turnEnd })
@@ -24,7 +24,7 @@ export class Postbox {
   }
 
   async confirm(call: Call, receipt: string): Promise<void> {
-    const [member, handed] = [...this.out].find(([, out]) => out.receipt === receipt) ?? []
+    const [member, handed] = this.out.entries().find(([, out]) => out.receipt === receipt) ?? []
     if (!member || !handed) return
     await call.commit((commit) => handOver(commit, member, handed.mail))
     if (this.out.get(member) === handed) this.out.delete(member)

@@ -1,15 +1,16 @@
 // Ties sessions on the bus to the harness processes of this machine.
+
 import { hostname } from 'node:os'
 import { findMember } from '../bus/members.js'
 import type { Place } from '../bus/places.js'
 import { endSession, openSession, sessionKey } from '../bus/sessions.js'
+import { BoundedMap } from '../core/bounded-map.js'
 import { newId } from '../core/ids.js'
 import { HOUR, MINUTE, SECOND } from '../core/limits.js'
 import type { Services } from '../guard/feature.js'
 import type { Call } from '../guard/verb.js'
 import type { Commit } from '../ledger/commit.js'
 import type { HarnessSessionRow } from '../store/schema/harness.js'
-import { Recent } from './collections.js'
 import { executableOf, type ProcessId, type ProcessInfo, runningCheck } from './processes.js'
 import { Turns } from './waiting.js'
 
@@ -85,7 +86,7 @@ async function isIdentified(attendee: Attendee): Promise<boolean> {
 
 export class Presence {
   private readonly live = new Map<string, Attendee>()
-  private readonly subagents = new Recent<string>(MAX_SUBAGENTS)
+  private readonly subagents = new BoundedMap<string, string>(MAX_SUBAGENTS)
   private readonly turns = new Turns()
   private readonly machine: string
   private sweptAt = performance.now()

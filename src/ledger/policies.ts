@@ -1,3 +1,4 @@
+import { BoundedMap } from '../core/bounded-map.js'
 import type { PolicyDocument } from '../core/config/policy.js'
 import { compilePolicy, type Policy } from '../core/policy.js'
 import { type Sql, statement } from '../store/sql.js'
@@ -9,17 +10,14 @@ const DOCUMENT = statement((db, p: { digest: string }) =>
 const CACHED_POLICIES = 16
 
 // A digest names its content, so one cache serves every store in the process.
-const compiled = new Map<string, Policy>()
+const compiled = new BoundedMap<string, Policy>(CACHED_POLICIES)
 
 export async function policyByDigest(sql: Sql, digest: string): Promise<Policy> {
   const known = compiled.get(digest)
   if (known) return known
   const row = await sql.one(DOCUMENT, { digest })
   if (!row) throw new Error(`The database lacks the policy ${digest}.`)
-  const policy = compilePolicy(JSON.parse(row.document) as PolicyDocument)
-  if (compiled.size >= CACHED_POLICIES) compiled.clear()
-  compiled.set(digest, policy)
-  return policy
+  return compiled.set(digest, compilePolicy(JSON.parse(row.document) as PolicyDocument))
 }
 
 /** For reads. A step uses `commit.policy`. */

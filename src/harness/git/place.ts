@@ -1,6 +1,7 @@
 import { basename, dirname, join, resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import type { Place } from '../../bus/places.js'
+import { BoundedMap } from '../../core/bounded-map.js'
 import { clean } from '../../core/clean.js'
 import { sha256 } from '../../core/digest.js'
 import { LIMITS } from '../../core/limits.js'
@@ -16,9 +17,9 @@ interface Clone {
   readonly settings: Settings
 }
 
-const MAX_CLONES = 256
+const MAX_CLONES = 512
 const MAX_LOCAL_HOPS = 4
-const clones = new Map<string, { stamp: string; clone: Promise<Clone> }>()
+const clones = new BoundedMap<string, { stamp: string; clone: Promise<Clone> }>(MAX_CLONES)
 
 /** Starts git only when it first meets a clone, or the clone's settings have changed. */
 export async function placeOf(tree: Tree): Promise<Place> {
@@ -48,7 +49,6 @@ function cloneAt(commonDir: string): Promise<Clone> {
   const stamp = stampOf(join(commonDir, 'config'))
   const known = clones.get(commonDir)
   if (known?.stamp === stamp) return known.clone
-  if (clones.size >= MAX_CLONES) clones.clear()
   const clone = readClone(commonDir, 0)
   clones.set(commonDir, { stamp, clone })
   return clone

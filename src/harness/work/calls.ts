@@ -1,5 +1,5 @@
+import { BoundedMap } from '../../core/bounded-map.js'
 import { HOUR, MINUTE } from '../../core/limits.js'
-import { Recent } from '../collections.js'
 import type { ToolCall } from '../event.js'
 import { journalMark } from '../git/journal.js'
 import type { Tree, TreeFile } from '../git/tree.js'
@@ -43,7 +43,7 @@ const MAX_CALLS = 5000
 export class ToolCalls {
   private calls: Call[] = []
   /** What each session's edits last left in a file. Cursor reports an edit twice, as do hooks that are set up twice. */
-  private readonly left = new Recent<string>(MAX_CALLS)
+  private readonly left = new BoundedMap<string, string>(MAX_CALLS)
 
   /** `bulk` gives the number of files past which one command's changes are a sweep, such as a formatter's. */
   constructor(private readonly bulk: () => number) {}

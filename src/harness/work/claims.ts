@@ -1,13 +1,14 @@
 // Keeps sessions' claims on the bus true to what git shows.
+
 import { type Claim, claimsOf, claimsOn } from '../../bus/claims.js'
 import { findMember } from '../../bus/members.js'
 import type { Check, Warning } from '../../bus/overlap.js'
 import type { Place } from '../../bus/places.js'
 import { type ClaimChange, updateWork, type WorkChanges } from '../../bus/work.js'
+import { BoundedMap } from '../../core/bounded-map.js'
 import { sha256 } from '../../core/digest.js'
 import { pathSchema } from '../../core/identifiers.js'
 import type { Call } from '../../guard/verb.js'
-import { groupBy, Recent } from '../collections.js'
 import { TRUNKS } from '../git/history.js'
 import { refsStamp, stashStamp } from '../git/journal.js'
 import { branchOf, capped, placeOf } from '../git/place.js'
@@ -16,6 +17,7 @@ import { Turns, until } from '../waiting.js'
 import { type Basis, readBasis, writeBasis } from './basis.js'
 import type { Change, ToolCalls } from './calls.js'
 import { contentOf } from './fingerprint.js'
+import { groupBy } from './group-by.js'
 import { pathOf } from './reach.js'
 import { alreadyIn, review, reviewStamp } from './review.js'
 
@@ -29,10 +31,12 @@ export function claimName(file: string): string[] {
 
 export class Claims {
   private readonly turns = new Turns()
-  private readonly reviewed = new Recent<string>(MAX_REMEMBERED)
-  private readonly held = new Recent<ReadonlySet<string>>(MAX_REMEMBERED)
+  private readonly reviewed = new BoundedMap<string, string>(MAX_REMEMBERED)
+  private readonly held = new BoundedMap<string, ReadonlySet<string>>(MAX_REMEMBERED)
   /** Uncommitted work that vanished, as into the stash. The session has its claim again when that comes back. */
-  private readonly shelved = new Recent<{ tree: Tree; stash: string; bases: readonly Basis[] }>(MAX_REMEMBERED)
+  private readonly shelved = new BoundedMap<string, { tree: Tree; stash: string; bases: readonly Basis[] }>(
+    MAX_REMEMBERED,
+  )
 
   constructor(private readonly calls: ToolCalls) {}
 

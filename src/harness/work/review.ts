@@ -1,6 +1,5 @@
 // Asks git what became of claimed changes: still there, reverted, committed or merged.
 import { join } from 'node:path'
-import { groupBy } from '../collections.js'
 import { stampOf } from '../git/disk.js'
 import { EMPTY_TREE, heldBy, objectIds, TRUNKS } from '../git/history.js'
 import { doingsSince, journalMark, refsStamp } from '../git/journal.js'
@@ -9,6 +8,7 @@ import { statusOf } from '../git/status.js'
 import type { Tree } from '../git/tree.js'
 import type { Basis, Commit, Edit } from './basis.js'
 import { contentOf } from './fingerprint.js'
+import { groupBy } from './group-by.js'
 
 const refOf = (branch: string): string => `refs/heads/${branch}`
 
