@@ -14,6 +14,7 @@ import { Firings } from './firings.js'
 import { type HookAnswer, Hooks } from './hooks.js'
 import { joinSchema, McpServers } from './mcp-join.js'
 import { PRESENCE_TOPIC, Presence } from './presence.js'
+import { Sweeper } from './sweeper.js'
 import { until } from './waiting.js'
 import { Waker } from './wake.js'
 import { Edits } from './work/edits.js'
@@ -56,6 +57,7 @@ export function harnessFeature(services: Services): HarnessFeature {
   const presence = new Presence(services, (member) => edits.forget(member))
   const hooks = new Hooks(services, presence, edits)
   const firings = new Firings()
+  const sweeper = new Sweeper(presence)
   const waker = new Waker(presence)
   const servers = new McpServers(presence)
   let caughtUp: Promise<unknown> = Promise.resolve()
@@ -110,7 +112,7 @@ export function harnessFeature(services: Services): HarnessFeature {
     }),
   }
 
-  const watch = chore('harness.watch', 'End the sessions whose harness has gone.', (call) => presence.sweep(call))
+  const watch = chore('harness.watch', 'End the sessions whose harness has gone.', (call) => sweeper.sweep(call))
   const catchUp = chore('harness.backlog', 'Hear the hooks that fired while the box started.', async (call) => {
     for (const entry of takeBacklog(services.home)) {
       const late = hookSchema.safeParse(entry).data

@@ -6,10 +6,11 @@ import { BoundedMap } from '../core/bounded-map.js'
 import { asName, sessionIdSchema } from '../core/identifiers.js'
 import type { Call } from '../guard/verb.js'
 import { sessionIdFrom } from './adapters/payload.js'
+import { type Attendee, latest, runsIn } from './attendee.js'
 import { processFactsSchema } from './caller.js'
 import type { Harness } from './event.js'
 import { placeOfFolder } from './git/place.js'
-import { type Attendee, latest, type Presence, runsIn } from './presence.js'
+import type { Presence } from './presence.js'
 import { type Family, familyOf } from './processes.js'
 
 const optionalText = z.string().min(1).optional().catch(undefined)

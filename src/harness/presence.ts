@@ -6,12 +6,13 @@ import type { Place } from '../bus/places.js'
 import { endSession, openSession, sessionKey } from '../bus/sessions.js'
 import { BoundedMap } from '../core/bounded-map.js'
 import { newId } from '../core/ids.js'
-import { HOUR, MINUTE, SECOND } from '../core/limits.js'
+import { SECOND } from '../core/limits.js'
 import type { Services } from '../guard/feature.js'
 import type { Call } from '../guard/verb.js'
-import type { Commit } from '../ledger/commit.js'
 import type { HarnessSessionRow } from '../store/schema/harness.js'
+import { type Attendee, latest, processOf, runsIn, sharesProcess } from './attendee.js'
 import { executableOf, type ProcessId, type ProcessInfo, runningCheck } from './processes.js'
+import { deleteRow, rowsOf, saveIdle, saveRow, sessionOf } from './session-rows.js'
 import { Turns } from './waiting.js'
 
 /** Woken when a session starts, falls idle or ends. */
@@ -21,26 +22,6 @@ const MAX_SUBAGENTS = 2000
 const MAX_LOOK_UPS = 3
 /** A script that only passes hooks on has ended by now. */
 const TRIAL = 10 * SECOND
-
-/** A live session of this machine. */
-export interface Attendee {
-  readonly key: string
-  row: HarnessSessionRow
-  /** On the monotonic clock. */
-  heardAt: number
-  /** How long it has been silent while the machine was awake. */
-  silence: number
-  /** Its folder's place, as the bus last heard it. */
-  place?: string
-  /** Its harness has ended the conversation for `/clear`, and is about to start the next. */
-  clearing?: boolean
-  wakeFailed?: boolean
-  lookUps?: number
-  /** Until this time on the monotonic clock, the end of its process shows only that this was not the harness. */
-  trialEnds?: number
-  /** How many subagents it is waiting for, where the harness does not mark their calls. */
-  delegations?: number
-}
 
 export interface Arrival {
   /** A harness, or `mcp` for a client that has only our MCP server. */
@@ -59,23 +40,6 @@ export interface Arrival {
   readonly process: () => Promise<ProcessInfo | undefined>
 }
 
-export function processOf({ row: { pid, started } }: Attendee): ProcessId | undefined {
-  return pid !== null && started !== null ? { pid, started } : undefined
-}
-
-export function runsIn({ row }: Attendee, process: ProcessId | undefined): boolean {
-  return row.pid === process?.pid && row.started === process.started
-}
-
-export function latest(attendees: readonly Attendee[]): Attendee | undefined {
-  return attendees.toSorted((a, b) => b.heardAt - a.heardAt)[0]
-}
-
-/** One process serves many conversations at once: Codex's daemon, Cursor's window. */
-function sharesProcess(harness: string): boolean {
-  return harness === 'codex' || harness === 'cursor'
-}
-
 /** A hook that gave up on a slow box left no process to trace, so the next few are asked too. */
 async function isIdentified(attendee: Attendee): Promise<boolean> {
   const process = processOf(attendee)
@@ -89,8 +53,6 @@ export class Presence {
   private readonly subagents = new BoundedMap<string, string>(MAX_SUBAGENTS)
   private readonly turns = new Turns()
   private readonly machine: string
-  private sweptAt = performance.now()
-  private listedAt = Number.NEGATIVE_INFINITY
 
   constructor(
     private readonly services: Services,
@@ -100,10 +62,9 @@ export class Presence {
   }
 
   async load(): Promise<void> {
-    const { db } = this.services.store
-    const rows = await db.selectFrom('harness_sessions').selectAll().where('machine', '=', this.machine).execute()
-    for (const row of rows)
+    for (const row of await rowsOf(this.services.store, this.machine)) {
       this.live.set(row.conversation, { key: sessionKey(row.session), row, heardAt: 0, silence: 0 })
+    }
   }
 
   get all(): Attendee[] {
@@ -117,11 +78,6 @@ export class Presence {
 
   noteSubagent(id: string, { row }: Attendee): void {
     this.subagents.set(id, row.conversation)
-  }
-
-  private async sessionOf(conversation: string): Promise<string> {
-    const aliases = this.services.store.db.selectFrom('harness_aliases').select('session')
-    return (await aliases.where('conversation', '=', conversation).executeTakeFirst())?.session ?? conversation
   }
 
   /** Starts, resumes or just hears from a session. */
@@ -143,7 +99,7 @@ export class Presence {
           place: place === attendee.place ? undefined : arrival.place,
         })
         if (settled) return
-        await save(commit, row)
+        await saveRow(commit, row)
         commit.after(() => this.seat(attendee, row))
         commit.wake(PRESENCE_TOPIC)
       })
@@ -162,7 +118,7 @@ export class Presence {
     const kin = this.all.filter((other) => other.row.harness === harness && runsIn(other, process))
     const succeeds = arrival.cleared && !sharesProcess(harness)
     let attendee = known ?? (succeeds ? (latest(kin.filter(({ clearing }) => clearing)) ?? latest(kin)) : undefined)
-    let session = attendee?.row.session ?? (await this.sessionOf(conversation))
+    let session = attendee?.row.session ?? (await sessionOf(this.services.store, conversation))
     const holder = attendee ? undefined : this.all.find(({ row }) => row.session === session)
     if (holder) {
       // The conversation from before a `/clear` is resumed while the one after it goes on elsewhere: two agents.
@@ -193,11 +149,7 @@ export class Presence {
     if (attendee.row.idle === idle) return
     attendee.row = { ...attendee.row, idle }
     await call.commit(async (commit) => {
-      await commit.db
-        .updateTable('harness_sessions')
-        .set({ idle })
-        .where('session', '=', attendee.row.session)
-        .execute()
+      await saveIdle(commit, attendee.row.session, idle)
       if (isIdle) commit.wake(PRESENCE_TOPIC)
     })
   }
@@ -208,7 +160,7 @@ export class Presence {
       const attendee = this.live.get(conversation)
       if (!attendee || !still(attendee)) return
       await call.commit(async (commit) => {
-        await commit.db.deleteFrom('harness_sessions').where('session', '=', attendee.row.session).execute()
+        await deleteRow(commit, attendee.row.session)
         const member = await findMember(commit, attendee.key)
         if (member) await endSession(commit, member)
         commit.after(() => this.live.delete(conversation))
@@ -226,52 +178,13 @@ export class Presence {
     })
   }
 
-  private forgetProcess(call: Call, attendee: Attendee, process: ProcessId): Promise<void> {
+  /** The process turned out not to be the harness, so the session is no longer judged by it. */
+  forgetProcess(call: Call, attendee: Attendee, process: ProcessId): Promise<void> {
     const { conversation } = attendee.row
     return this.turns.take(conversation, async () => {
       if (this.live.get(conversation) !== attendee || !runsIn(attendee, process)) return
       attendee.row = { ...attendee.row, pid: null, started: null }
-      await call.commit((commit) => save(commit, attendee.row))
+      await call.commit((commit) => saveRow(commit, attendee.row))
     })
   }
-
-  /** Ends the sessions whose harness has gone without saying so. */
-  async sweep(call: Call): Promise<void> {
-    const now = performance.now()
-    // On some systems this clock runs on while the machine sleeps.
-    const awake = Math.min(now - this.sweptAt, MINUTE)
-    this.sweptAt = now
-    if (this.live.size === 0) return
-    const thorough = now - this.listedAt > 5 * MINUTE
-    if (thorough) this.listedAt = now
-    const isRunning = await runningCheck(thorough)
-    for (const attendee of this.all) {
-      const process = processOf(attendee)
-      if (!process || isRunning(process) || now > (attendee.trialEnds ?? 0)) continue
-      await this.forgetProcess(call, attendee, process)
-    }
-    const ending = this.all.filter((attendee) => {
-      attendee.silence += awake
-      const process = processOf(attendee)
-      if (process && !isRunning(process)) return now > (attendee.trialEnds ?? 0)
-      const isWatched = process !== undefined && !sharesProcess(attendee.row.harness)
-      return !isWatched && attendee.silence > call.config.harnesses.idleHours * HOUR
-    })
-    await Promise.all(ending.map(({ row }) => this.leave(call, row.conversation, ({ heardAt }) => heardAt < now)))
-  }
-}
-
-async function save(commit: Commit, row: HarnessSessionRow): Promise<void> {
-  const { conversation, session } = row
-  await commit.db
-    .insertInto('harness_sessions')
-    .values(row)
-    .onConflict((conflict) => conflict.column('session').doUpdateSet(row))
-    .execute()
-  if (conversation === session) return
-  await commit.db
-    .insertInto('harness_aliases')
-    .values({ conversation, session })
-    .onConflict((conflict) => conflict.column('conversation').doUpdateSet({ session }))
-    .execute()
 }

@@ -7,8 +7,9 @@ import { findMember, updateMember } from '../bus/members.js'
 import { inboxTopic } from '../bus/messages.js'
 import { HOUR, SECOND } from '../core/limits.js'
 import type { Call } from '../guard/verb.js'
+import type { Attendee } from './attendee.js'
 import { runCodex } from './codex.js'
-import { type Attendee, PRESENCE_TOPIC, type Presence } from './presence.js'
+import { PRESENCE_TOPIC, type Presence } from './presence.js'
 
 /** These reach the model as its user's words, so they hold nothing that a peer wrote. */
 export const WAKE_WORDS =
