@@ -12,7 +12,7 @@ import { isRunning } from './a2a/model.js'
 import type { Agents } from './agents.js'
 import { CALL_HEADER, USER_HEADER } from './headers.js'
 import { PROCESS_TOKEN_PREFIX } from './hosted/launch.js'
-import { placeOf } from './hosted/placement.js'
+import { placementOf } from './hosted/placement.js'
 import { liveReplicaIds } from './lease.js'
 import type { Issuers } from './oidc.js'
 import { findCall, isUnderWay } from './records/calls.js'
@@ -142,7 +142,7 @@ export class Identities {
     if (this.streaming.has(call.id)) return true
     // Nobody is listening to this task, so only its agent knows whether it has ended.
     const session = keys.session(call)
-    if (agent.config.command && !(await placeOf(services.store, session.id))) return false
+    if (agent.config.command && !(await placementOf(services.store, session.id))) return false
     const asking = new Route(keys, agent, session).task('get', { id: task.id, historyLength: 0 })
     return asking.then(
       ({ status }) => isRunning(status.state),
@@ -154,7 +154,7 @@ export class Identities {
   private async processOf(token: string): Promise<SignedIn | undefined> {
     const [session = '', boot] =
       this.around.keys.verify('process', token.slice(PROCESS_TOKEN_PREFIX.length))?.split('.') ?? []
-    const placed = await placeOf(this.around.services.store, session)
+    const placed = await placementOf(this.around.services.store, session)
     return placed && placed.boot === boot ? { role: 'agent', name: placed.agent, hostedSession: session } : undefined
   }
 

@@ -9,7 +9,7 @@ import { READ_ONLY, verb } from '../guard/verb.js'
 import type { GatewayCallRow } from '../store/schema/gateway.js'
 import { A2aError } from './a2a/errors.js'
 import type { Agents, Registered } from './agents.js'
-import { liveProcesses, placeOf } from './hosted/placement.js'
+import { liveProcesses, placementOf } from './hosted/placement.js'
 import type { Processes } from './hosted/processes.js'
 import type { Keys } from './keys.js'
 import { liveReplicaIds } from './lease.js'
@@ -110,7 +110,7 @@ export function viewVerbs(around: Surroundings, agents: Agents, processes: Proce
     allow: ADMINS,
     input: z.object({ id: idSchema }),
     async run({ id }, call) {
-      const placed = await placeOf(call.store, id)
+      const placed = await placementOf(call.store, id)
       if (!placed)
         return refuse('not_found', 'No process runs for this hosted session.', 'List them at /v1/hosted-sessions.')
       await call.commit(async (commit) => commit.record({ kind: 'hosted.stop.request', detail: { session: id } }))

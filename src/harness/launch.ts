@@ -43,7 +43,7 @@ export async function connectToBox(home: Home, patienceMs = 15_000): Promise<Soc
     if (existsSync(home.downMarker)) refuse('unavailable', 'The box was shut down.', 'Run `signalbox up`.')
     if (failed || Date.now() > deadline)
       refuse('unavailable', 'The box did not start.', `Read ${home.log} for the cause.`)
-    if (takeTurnToStart(home)) startBox(home, onExit)
+    if (takeTurnToStart(home)) spawnBox(home, onExit)
     await new Promise((resolve) => setTimeout(resolve, RETRY_MS))
   }
 }
@@ -72,7 +72,7 @@ function takeTurnToStart(home: Home): boolean {
   }
 }
 
-function startBox(home: Home, onExit: (code: number | null) => void): void {
+function spawnBox(home: Home, onExit: (code: number | null) => void): void {
   const inherited = Object.entries(process.env).filter(([name]) => !OF_ONE_SESSION.test(name))
   const log = openSync(home.log, 'a', 0o600)
   const child = process

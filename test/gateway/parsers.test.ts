@@ -9,7 +9,7 @@ import { OPERATIONS } from '../../src/gateway/a2a/operations.js'
 import { readEvents } from '../../src/gateway/a2a/sse.js'
 import { JsonRpc } from '../../src/gateway/front/jsonrpc.js'
 import { Rest } from '../../src/gateway/front/rest.js'
-import { unwrap } from '../../src/gateway/upstream/wires.js'
+import { resultIn } from '../../src/gateway/upstream/wires.js'
 import { all } from './support.js'
 
 const overWire = (value) => JSON.parse(JSON.stringify(value))
@@ -56,7 +56,7 @@ test('any request, card or answer is read or refused with an error of the protoc
         ).read(),
       )
       readsOrFailsCleanly(() => readCard(value))
-      for (const wire of ['jsonrpc-1.0', 'rest-1.0'] as const) readsOrFailsCleanly(() => unwrap(wire, value))
+      for (const wire of ['jsonrpc-1.0', 'rest-1.0'] as const) readsOrFailsCleanly(() => resultIn(wire, value))
       for (const schema of [streamEventSchema, legacyStreamEventSchema]) schema.safeParse(value)
     },
   )

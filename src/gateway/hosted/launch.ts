@@ -20,7 +20,7 @@ export interface Launched {
   readonly gone: Promise<string>
 }
 
-interface Identity {
+interface Tenancy {
   readonly sessionId: string
   readonly boot: string
   /** Nobody can come back to it, so its folder goes when it stops. */
@@ -28,10 +28,10 @@ interface Identity {
 }
 
 /** Starts an agent's command for one hosted session, with that session's folder and token. */
-export async function launch(around: Surroundings, config: AgentConfig, identity: Identity): Promise<Launched> {
+export async function launch(around: Surroundings, config: AgentConfig, tenancy: Tenancy): Promise<Launched> {
   const { services, keys } = around
   const { gateway, tls } = services.config()
-  const folder = folderOf(services, config.name, identity.sessionId)
+  const folder = folderOf(services, config.name, tenancy.sessionId)
   const secrets = new Secrets(services.configDir)
   const given = Object.entries(config.env ?? {}).map(([name, value]) => [
     name,
@@ -39,12 +39,12 @@ export async function launch(around: Surroundings, config: AgentConfig, identity
   ])
   const env = {
     ...Object.fromEntries(given),
-    SIGNALBOX_SESSION_ID: identity.sessionId,
+    SIGNALBOX_SESSION_ID: tenancy.sessionId,
     SIGNALBOX_SESSION_DIR: folder,
     // A certificate names the public host, not the address that the box listens on.
     SIGNALBOX_URL: (tls ? services.publicUrl() : services.url()) ?? '',
     SIGNALBOX_TOKEN: secrets.remember(
-      PROCESS_TOKEN_PREFIX + keys.sign('process', `${identity.sessionId}.${identity.boot}`),
+      PROCESS_TOKEN_PREFIX + keys.sign('process', `${tenancy.sessionId}.${tenancy.boot}`),
     ),
   }
   await mkdir(folder, { recursive: true, mode: 0o700 })
@@ -71,7 +71,7 @@ export async function launch(around: Surroundings, config: AgentConfig, identity
 
   async function tidy(): Promise<void> {
     link.close()
-    await (identity.disposable ? discardFolder(folder) : removeIfEmpty(folder))
+    await (tenancy.disposable ? discardFolder(folder) : removeIfEmpty(folder))
   }
   return { process, upstream: connect(), gone: process.ended.finally(tidy) }
 }

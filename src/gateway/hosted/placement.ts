@@ -33,7 +33,7 @@ const ONE = statement((db, p: { session: string; now: number }) =>
 )
 
 export const liveProcesses = (sql: Sql): Promise<Placed[]> => sql.all(LIVE, { now: Date.now() })
-export const placeOf = (sql: Sql, session: string): Promise<Placed | undefined> =>
+export const placementOf = (sql: Sql, session: string): Promise<Placed | undefined> =>
   sql.one(ONE, { session, now: Date.now() })
 
 /** For the caps, all anonymous callers are one user. */

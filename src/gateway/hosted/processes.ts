@@ -7,7 +7,7 @@ import type { Surroundings } from '../surroundings.js'
 import type { HttpUpstream } from '../upstream/http-upstream.js'
 import type { HostedSession } from '../upstream/upstream.js'
 import { Peers, type Stopping } from './peers.js'
-import { claim, type Full, type Placed, placeOf } from './placement.js'
+import { claim, type Full, type Placed, placementOf } from './placement.js'
 import { Resident, type StopReason } from './resident.js'
 
 /** The hosted processes of this replica: one for a session however many calls race, and none beyond the caps. */
@@ -93,7 +93,7 @@ export class Processes {
 
   private async place({ session, config, boot }: Resident): Promise<HttpUpstream | undefined> {
     const { store, replicaId, pipeline } = this.around.services
-    const known = await placeOf(store, session.id)
+    const known = await placementOf(store, session.id)
     if (known && known.replica !== replicaId) return this.peers.upstream(known, config.timeoutSeconds)
     for (;;) {
       if (!this.lease.held || pipeline.closing.aborted)

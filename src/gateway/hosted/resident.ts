@@ -72,11 +72,11 @@ export class Resident {
   }
 
   private async start(): Promise<HttpUpstream> {
-    const identity = { sessionId: this.session.id, boot: this.boot, disposable: isAnonymous(this.session) }
+    const tenancy = { sessionId: this.session.id, boot: this.boot, disposable: isAnonymous(this.session) }
     const begin = async (): Promise<Launched> =>
       this.stopping
         ? fail('AGENT_UNAVAILABLE', 'The hosted session was stopped.')
-        : launch(this.around, this.config, identity)
+        : launch(this.around, this.config, tenancy)
     this.launched = begin()
     const launched = await this.launched
     void launched.process.ended.then((ending) => this.exited(ending))

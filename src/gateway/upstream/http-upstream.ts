@@ -12,7 +12,7 @@ import type { Discovery } from './discovery.js'
 import { type Bounds, exchange, type Incoming, networkFault, type Outgoing, timedOut, tooLong } from './exchange.js'
 import type { Link } from './link.js'
 import type { Upstream, UpstreamCall } from './upstream.js'
-import { type Forwarded, type ForwardedParams, NOT_A2A, unwrap, WIRES, write } from './wires.js'
+import { type Forwarded, type ForwardedParams, NOT_A2A, resultIn, WIRES, write } from './wires.js'
 
 type Answer = Incoming & { readonly body?: Dispatcher.ResponseData['body'] }
 type Transport = (outgoing: Outgoing) => Promise<Answer>
@@ -168,7 +168,7 @@ export class HttpUpstream implements Upstream {
     if (status !== 200 && !/"error"\s*:\s*\{/.test(text))
       fail('AGENT_UNAVAILABLE', `The agent answered HTTP ${status}.`)
     try {
-      return unwrap(endpoint.wire, parseJson(text, 'INVALID_AGENT_RESPONSE', "The agent's answer"))
+      return resultIn(endpoint.wire, parseJson(text, 'INVALID_AGENT_RESPONSE', "The agent's answer"))
     } catch (thrown) {
       if (!(thrown instanceof A2aError)) throw thrown
       // A bare name such as `agent` is also a word, so it counts as a host only in a URL or before a port.

@@ -77,7 +77,7 @@ function agentError(wire: Wire, error: unknown): A2aError {
 export const NOT_A2A = "The agent's answer is not valid A2A"
 
 /** The result inside an answer or an event. An error inside it is thrown. */
-export function unwrap(wire: Wire, json: unknown): unknown {
+export function resultIn(wire: Wire, json: unknown): unknown {
   if (!isObject(json)) return fail('INVALID_AGENT_RESPONSE', `${NOT_A2A}: it is not an object.`)
   if (json.error !== undefined && json.error !== null) throw agentError(wire, json.error)
   if (wire === 'rest-1.0') return json

@@ -3,11 +3,11 @@ import { z } from 'zod'
 import type { Call } from '../../guard/verb.js'
 import { fail, failedWith } from '../a2a/errors.js'
 import { type ListParams, RUNNING, requiredId, type Task } from '../a2a/model.js'
-import { placeOf } from '../hosted/placement.js'
+import { placementOf } from '../hosted/placement.js'
 import type { TaskRecord } from '../records/tasks.js'
 import { admitForAgent, contextMeant, routeFor } from './admission.js'
 import type { Handler, Invocation, Parts } from './invocation.js'
-import { note } from './tasks.js'
+import { noteStatus } from './tasks.js'
 
 const DEFAULT_PAGE = 50
 const MOST_REFRESHED = 100
@@ -44,9 +44,9 @@ async function current(
   const session = parts.around.keys.session(record)
   const route = routeFor(parts, invocation, session)
   try {
-    if (!invocation.agent.config?.command || (await placeOf(call.store, session.id))) {
+    if (!invocation.agent.config?.command || (await placementOf(call.store, session.id))) {
       const task = await route.task('get', { id: record.id, historyLength })
-      await note(call, { task: record, session }, task.status)
+      await noteStatus(call, { task: record, session }, task.status)
       return { ...task, artifacts: includeArtifacts ? (task.artifacts ?? []) : undefined }
     }
   } catch (thrown) {

@@ -12,8 +12,8 @@ import type { Route } from '../route.js'
 import type { HostedSession } from '../upstream/upstream.js'
 import { requireRoom, saveWebhook, vetWebhook } from '../webhooks/configs.js'
 import { authorize, authorizeEarly, contextMeant, recordAdmission, routeFor } from './admission.js'
+import { EventPump } from './event-pump.js'
 import type { Handler, Invocation, Parts } from './invocation.js'
-import { Relay } from './relay.js'
 
 /** For agents that have no entry of their own in signalbox.yaml. */
 const DEFAULT_SECONDS = 300
@@ -141,7 +141,7 @@ export const send: Handler<'send'> = async (parts, invocation, call) => {
 
 export const stream: Handler<'stream'> = async (parts, invocation, call) => {
   const dispatch = new Dispatch(parts, invocation, call)
-  const relay = new Relay(parts, call, dispatch.id)
-  const route = await dispatch.admit(relay.signal)
-  return relay.open(route.session, route.stream(invocation.params), (first) => dispatch.settle(route.session, first))
+  const pump = new EventPump(parts, call, dispatch.id)
+  const route = await dispatch.admit(pump.signal)
+  return pump.open(route.session, route.stream(invocation.params), (first) => dispatch.settle(route.session, first))
 }

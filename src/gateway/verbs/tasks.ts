@@ -3,11 +3,15 @@ import { fail, taskNotFound } from '../a2a/errors.js'
 import { isRunning, type StreamEvent, statusOf, type TaskStatus } from '../a2a/model.js'
 import { advanceTask, hasEnded, taskIdOf } from '../records/tasks.js'
 import { admitForTask, type OwnTask, routeFor } from './admission.js'
+import { EventPump } from './event-pump.js'
 import type { Handler } from './invocation.js'
-import { Relay } from './relay.js'
 
 /** Brings the task's record up to what its agent just said, if that is news. */
-export async function note(call: Call, { task, session }: OwnTask, status: TaskStatus | undefined): Promise<void> {
+export async function noteStatus(
+  call: Call,
+  { task, session }: OwnTask,
+  status: TaskStatus | undefined,
+): Promise<void> {
   if (!status || hasEnded(task)) return
   if (status.state === task.state && !(Date.parse(status.timestamp ?? '') > task.status_at)) return
   await call.commit((commit) => advanceTask(commit, session, task.id, status))
@@ -16,7 +20,7 @@ export async function note(call: Call, { task, session }: OwnTask, status: TaskS
 export const get: Handler<'get'> = async (parts, invocation, call) => {
   const own = await admitForTask(parts, invocation, call, invocation.params.id)
   const task = await routeFor(parts, invocation, own.session).task('get', invocation.params)
-  await note(call, own, task.status)
+  await noteStatus(call, own, task.status)
   return task
 }
 
@@ -40,12 +44,12 @@ export const subscribe: Handler<'subscribe'> = async (parts, invocation, call) =
   const own = await admitForTask(parts, invocation, call, id, async (_, { task }) => {
     if (hasEnded(task)) fail('UNSUPPORTED_OPERATION', 'This task has ended, so there is nothing to subscribe to.')
   })
-  const relay = new Relay(parts, call)
-  const route = routeFor(parts, invocation, own.session, { signal: relay.signal })
-  return relay.open(own.session, route.subscribe({ id }), async (opening): Promise<StreamEvent> => {
+  const pump = new EventPump(parts, call)
+  const route = routeFor(parts, invocation, own.session, { signal: pump.signal })
+  return pump.open(own.session, route.subscribe({ id }), async (opening): Promise<StreamEvent> => {
     const first = await opening
     if (taskIdOf(first) !== id) taskNotFound()
-    await note(call, own, statusOf(first))
+    await noteStatus(call, own, statusOf(first))
     return first
   })
 }

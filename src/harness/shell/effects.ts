@@ -1,6 +1,6 @@
 import { homedir } from 'node:os'
 import { basename, resolve } from 'node:path'
-import { conductOf, PREFIXES, SHELLS, seemsToWrite } from './programs.js'
+import { behaviourOf, PREFIXES, SHELLS, seemsToWrite } from './programs.js'
 import { type SimpleCommand, splitShell } from './split.js'
 
 /** What a shell line says it will do. Paths are absolute. */
@@ -45,7 +45,7 @@ export function onlyReads({ targets, open, moves, records }: Effects): boolean {
 }
 
 /** `folder` is unknown after a `cd` to a variable, and relative paths then mean nothing. */
-function locate(folder: string | undefined, word: string): string | undefined {
+function absolutePath(folder: string | undefined, word: string): string | undefined {
   if (UNEXPANDED.test(word) || word.includes('\0') || word === '-') return undefined
   if (word === '~' || word.startsWith('~/')) return resolve(homedir(), word.slice(2))
   return folder !== undefined || word.startsWith('/') ? resolve(folder ?? '/', word) : undefined
@@ -78,7 +78,7 @@ function addCommand(
   if (start < 0) return folder
   const [path = '', ...args] = words.slice(start)
   const program = basename(path)
-  if (program === 'cd' || program === 'pushd') return locate(folder, args.at(-1) ?? '~')
+  if (program === 'cd' || program === 'pushd') return absolutePath(folder, args.at(-1) ?? '~')
   if (program === 'popd') return undefined
 
   const script = SHELLS.has(program) && /^-\w*c$/.test(args[0] ?? '') ? args[1] : undefined
@@ -87,14 +87,14 @@ function addCommand(
     return folder
   }
 
-  const own = program === 'git' && args[0] === '-C' ? locate(folder, args[1] ?? '.') : folder
-  const conduct = conductOf(program, args)
-  if (own !== undefined && conduct.does !== 'read') effects.folders.add(own)
-  if (conduct.does === 'write') addTargets(effects, conduct.targets, own)
-  if (conduct.does === 'move') effects.moves = true
-  if (conduct.does === 'record') effects.records = true
-  if (conduct.does === 'anything') effects.open = true
-  if (conduct.does === 'anything' && seemsToWrite(program, args, input)) {
+  const own = program === 'git' && args[0] === '-C' ? absolutePath(folder, args[1] ?? '.') : folder
+  const behaviour = behaviourOf(program, args)
+  if (own !== undefined && behaviour.does !== 'read') effects.folders.add(own)
+  if (behaviour.does === 'write') addTargets(effects, behaviour.targets, own)
+  if (behaviour.does === 'move') effects.moves = true
+  if (behaviour.does === 'record') effects.records = true
+  if (behaviour.does === 'anything') effects.open = true
+  if (behaviour.does === 'anything' && seemsToWrite(program, args, input)) {
     effects.vague = true
     addMentions(effects, [...args, input], own)
   }
@@ -103,7 +103,7 @@ function addCommand(
 
 function addTargets(effects: Effects, words: readonly string[], folder: string | undefined): void {
   for (const word of words.filter((word) => !word.startsWith('/dev/'))) {
-    const path = locate(folder, word)
+    const path = absolutePath(folder, word)
     if (path === undefined) Object.assign(effects, { open: true, vague: true })
     else effects.targets.add(path)
   }
@@ -111,7 +111,7 @@ function addTargets(effects: Effects, words: readonly string[], folder: string |
 
 function addMentions(effects: Effects, words: readonly string[], folder: string | undefined): void {
   for (const word of words.flatMap((word) => [word, ...(word.match(PATH_LIKE) ?? [])])) {
-    const path = word === '' || word.includes('\n') ? undefined : locate(folder, word)
+    const path = word === '' || word.includes('\n') ? undefined : absolutePath(folder, word)
     if (path !== undefined && effects.mentions.size < MAX_MENTIONS) effects.mentions.add(path)
   }
 }

@@ -40,7 +40,7 @@ export function seemsToWrite(program: string, args: readonly string[], input: st
   return EDITORS.has(program) || [...args, input].some((text) => TELLS_OF_WRITING.test(text))
 }
 
-export type Conduct =
+export type Behaviour =
   /** It changes no file. */
   | { readonly does: 'read' | 'record' }
   /** It puts other people's work, or older work, in the files. */
@@ -54,13 +54,13 @@ function operands(args: readonly string[], valued?: RegExp): string[] {
   return args.filter((arg, index) => arg !== '' && !arg.startsWith('-') && !valued?.test(args[index - 1] ?? ''))
 }
 
-function streamEditor(args: readonly string[], inPlace: RegExp, script: RegExp, otherwise: Conduct): Conduct {
+function streamEditor(args: readonly string[], inPlace: RegExp, script: RegExp, otherwise: Behaviour): Behaviour {
   if (!args.some((arg) => inPlace.test(arg))) return otherwise
   const hasScript = args.some((arg) => script.test(arg) || /^--(expression|file)=/.test(arg))
   return { does: 'write', targets: operands(args, script).slice(hasScript ? 0 : 1) }
 }
 
-function copier(program: string, args: readonly string[]): Conduct {
+function copier(program: string, args: readonly string[]): Behaviour {
   if (args.some((arg) => /^(-\w*t|--target-directory.*)$/.test(arg))) return { does: 'anything' }
   const sources = operands(args)
   const last = sources.pop()
@@ -70,7 +70,7 @@ function copier(program: string, args: readonly string[]): Conduct {
   return { does: 'write', targets: program === 'mv' ? [...sources, ...written] : written }
 }
 
-function git(args: readonly string[]): Conduct {
+function git(args: readonly string[]): Behaviour {
   const [verb = ''] = operands(args, /^-[Cc]$/)
   const options = args.slice(args.indexOf(verb) + 1)
   const rest = operands(options)
@@ -80,10 +80,10 @@ function git(args: readonly string[]): Conduct {
   const creates = options.some((arg) => /^-q?[bBcC]$/.test(arg))
   if (/^(checkout|switch)$/.test(verb) && creates && rest.length === 1) return { does: 'record' }
   if (GIT_MOVERS.has(verb)) return { does: 'move' }
-  return verb === 'rm' || verb === 'mv' ? conductOf(verb, rest) : { does: 'anything' }
+  return verb === 'rm' || verb === 'mv' ? behaviourOf(verb, rest) : { does: 'anything' }
 }
 
-export function conductOf(program: string, args: readonly string[]): Conduct {
+export function behaviourOf(program: string, args: readonly string[]): Behaviour {
   if (CHECK.test([program, ...args].join(' ')) && !args.some((arg) => UPDATES.test(arg))) return { does: 'read' }
   switch (program) {
     case 'git':

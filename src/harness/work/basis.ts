@@ -31,7 +31,7 @@ const basisSchema = z.object({
 /** Why a session claims a file: an uncommitted change, a committed one, or both. With neither, the claim is over. */
 export type Basis = Readonly<z.infer<typeof basisSchema>>
 export type Edit = z.infer<typeof editSchema>
-export type Commit = z.infer<typeof commitSchema>
+export type Committed = z.infer<typeof commitSchema>
 
 /** A claim that an agent announced has no basis, and git cannot end it. */
 export function readBasis(stored: string | null | undefined): Basis | undefined {

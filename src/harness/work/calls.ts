@@ -18,7 +18,7 @@ export interface Change extends TreeFile {
   readonly journal: number
 }
 
-interface Call {
+interface TrackedCall {
   readonly session: string
   readonly subagent?: string
   readonly id?: string
@@ -41,7 +41,7 @@ const MAX_CALLS = 5000
 
 /** The tool calls under way on this machine. It tells which changes on disk are each call's own. */
 export class ToolCalls {
-  private calls: Call[] = []
+  private calls: TrackedCall[] = []
   /** What each session's edits last left in a file. Cursor reports an edit twice, as do hooks that are set up twice. */
   private readonly left = new BoundedMap<string, string>(MAX_CALLS)
 
@@ -93,7 +93,7 @@ export class ToolCalls {
   }
 
   /** Another hook may have rewritten the call's input, and some harnesses give no id. */
-  private find(session: string, tool: ToolCall): Call | undefined {
+  private find(session: string, tool: ToolCall): TrackedCall | undefined {
     const signature = JSON.stringify(tool.action)
     const open = this.calls.filter((call) => call.session === session && call.ended === undefined)
     return (
@@ -108,7 +108,8 @@ export class ToolCalls {
     const open = this.calls.filter(
       (call) => call.session === session && call.subagent === subagent && call.ended === undefined,
     )
-    const isUnwritten = ({ contents }: Call): boolean => [...contents].every(([path, held]) => contentOf(path) === held)
+    const isUnwritten = ({ contents }: TrackedCall): boolean =>
+      [...contents].every(([path, held]) => contentOf(path) === held)
     const left = open.filter((call) => call.kind === 'edit' && !call.passedOver && isUnwritten(call))
     for (const call of left) call.passedOver = true
     return left.flatMap(({ reach }) => reach.files)
@@ -129,7 +130,7 @@ export class ToolCalls {
     return this.calls.some((call) => call.ended === undefined && call.began > since && movesIn(call, tree))
   }
 
-  private async changesOf(call: Call, isEdit: boolean): Promise<Change[]> {
+  private async changesOf(call: TrackedCall, isEdit: boolean): Promise<Change[]> {
     call.passedOver = false
     const snapshots = await call.snapshots
     const differences = await Promise.all(snapshots.map(async (from) => ({ from, ...(await differenceFrom(from)) })))
@@ -164,7 +165,7 @@ export class ToolCalls {
   }
 
   /** An ended call is kept for as long as one that ran beside it is open. */
-  private end(isOver: (call: Call) => boolean): void {
+  private end(isOver: (call: TrackedCall) => boolean): void {
     const now = performance.now()
     for (const call of this.calls) {
       if (call.ended === undefined && (isOver(call) || now - call.began > LONGEST_CALL)) call.ended = now
@@ -174,7 +175,7 @@ export class ToolCalls {
   }
 }
 
-function movesIn({ reach }: Call, { root }: Tree): boolean {
+function movesIn({ reach }: TrackedCall, { root }: Tree): boolean {
   return reach.moves && reach.trees.some((tree) => tree.root === root)
 }
 

@@ -6,7 +6,7 @@ import { doingsSince, journalMark, refsStamp } from '../git/journal.js'
 import { branchOf } from '../git/place.js'
 import { statusOf } from '../git/status.js'
 import type { Tree } from '../git/tree.js'
-import type { Basis, Commit, Edit } from './basis.js'
+import type { Basis, Committed, Edit } from './basis.js'
 import { contentOf } from './fingerprint.js'
 import { groupBy } from './group-by.js'
 
@@ -70,7 +70,7 @@ async function reviewEdits(tree: Tree, bases: readonly Basis[]): Promise<Basis[]
 async function reviewCommits(tree: Tree, bases: Basis[]): Promise<Basis[]> {
   const groups = groupCommits(bases)
   if (groups.length === 0) return bases
-  const tipName = ({ branch, tip }: Commit): string => (branch === undefined ? tip : refOf(branch))
+  const tipName = ({ branch, tip }: Committed): string => (branch === undefined ? tip : refOf(branch))
   const names = groups.flatMap(({ commit, files }) => [
     tipName(commit),
     ...files.flatMap((file) => [`${commit.base}:${file}`, `${tipName(commit)}:${file}`]),
@@ -78,7 +78,7 @@ async function reviewCommits(tree: Tree, bases: Basis[]): Promise<Basis[]> {
   const [ids, current] = await Promise.all([objectIds(tree, ['HEAD', ...TRUNKS, ...names]), branchOf(tree)])
   if (!ids) return bases
 
-  const standing = new Map<string, Commit>()
+  const standing = new Map<string, Committed>()
   for (const { commit, files } of groups) {
     const name = tipName(commit)
     const tip = ids.get(name)
@@ -107,7 +107,7 @@ export async function alreadyIn(viewer: Tree, owner: Tree, bases: readonly Basis
 }
 
 async function notHeld(
-  { base, tip }: Commit,
+  { base, tip }: Committed,
   owner: Tree,
   files: readonly string[],
   tree: Tree,
@@ -122,7 +122,7 @@ async function notHeld(
   return left
 }
 
-function groupCommits(bases: readonly Basis[]): { commit: Commit; files: string[] }[] {
+function groupCommits(bases: readonly Basis[]): { commit: Committed; files: string[] }[] {
   const committed = bases.flatMap(({ commit, file }) => (commit ? [{ commit, file }] : []))
   return groupBy(committed, ({ commit }) => keyOf(commit)).map((group) => ({
     commit: group[0].commit,
@@ -130,6 +130,6 @@ function groupCommits(bases: readonly Basis[]): { commit: Commit; files: string[
   }))
 }
 
-function keyOf({ branch, base, tip }: Commit): string {
+function keyOf({ branch, base, tip }: Committed): string {
   return `${branch} ${base} ${tip}`
 }

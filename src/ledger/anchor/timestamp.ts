@@ -8,7 +8,7 @@ const ATTESTATION = 0x00
 const MORE = 0xff
 const PENDING = '83dfe30d2ef90c8e'
 const BITCOIN = '0588960d73d71901'
-const LIMITS = { message: 4096, payload: 8192, url: 1000, depth: 256 }
+const MOST = { message: 4096, payload: 8192, url: 1000, depth: 256 }
 
 export const OP = { append: 0xf0, prepend: 0xf1, sha256: 0x08 } as const
 const KECCAK = 0x67
@@ -86,7 +86,7 @@ function attestationOf(tag: string, payload: Buffer): Attestation {
   const reader = new Reader(payload)
   if (tag === BITCOIN) return reader.ending({ kind: 'bitcoin', height: reader.varuint() })
   if (tag !== PENDING) return { kind: 'unknown' }
-  const url = reader.ending(reader.varbytes(LIMITS.url).toString('latin1'))
+  const url = reader.ending(reader.varbytes(MOST.url).toString('latin1'))
   return /^[\w.:/-]+$/.test(url) ? { kind: 'pending', url } : malformed('names a calendar by a malformed address')
 }
 
@@ -109,8 +109,8 @@ export class Timestamp {
     const known = this.branches.get(key)
     if (known) return known.next
     const message = this.message && operation(this.message, argument)
-    if (message && message.length > LIMITS.message) malformed(`makes a message of more than ${LIMITS.message} bytes`)
-    if (this.depth >= LIMITS.depth) malformed(`nests deeper than ${LIMITS.depth}`)
+    if (message && message.length > MOST.message) malformed(`makes a message of more than ${MOST.message} bytes`)
+    if (this.depth >= MOST.depth) malformed(`nests deeper than ${MOST.depth}`)
     const next = new Timestamp(message, this.depth + 1)
     const bytes = takesArgument(tag) ? Buffer.concat([Buffer.of(tag), varbytes(argument)]) : Buffer.of(tag)
     this.branches.set(key, { bytes, next })
@@ -147,8 +147,8 @@ export class Timestamp {
       const first = reader.byte()
       more = first === MORE
       const tag = more ? reader.byte() : first
-      if (tag === ATTESTATION) this.attest(reader.take(8), reader.varbytes(LIMITS.payload))
-      else this.apply(tag, takesArgument(tag) ? reader.varbytes(LIMITS.message) : undefined).read(reader)
+      if (tag === ATTESTATION) this.attest(reader.take(8), reader.varbytes(MOST.payload))
+      else this.apply(tag, takesArgument(tag) ? reader.varbytes(MOST.message) : undefined).read(reader)
     }
   }
 

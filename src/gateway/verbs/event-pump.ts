@@ -8,7 +8,7 @@ import type { HostedSession } from '../upstream/upstream.js'
 import type { Parts } from './invocation.js'
 
 /** Passes an agent's events on one at a time, keeping the task's record in step. */
-export class Relay {
+export class EventPump {
   private readonly stop = new AbortController()
   readonly signal: AbortSignal = this.stop.signal
 
