@@ -1,5 +1,7 @@
 // A witness signs the record's exact bytes with Ed25519. Keys and signatures travel raw, in standard base64.
-import { createPublicKey, type KeyObject, sign, verify } from 'node:crypto'
+
+import { type KeyObject, sign } from 'node:crypto'
+import { KEY_BYTES, rawPublicKey, verifies } from '../ledger/proof/ed25519.js'
 import { fieldsOf } from './declaration.js'
 import { parseJson } from './python-json.js'
 
@@ -8,11 +10,10 @@ export interface Signature {
   readonly public_key_ed25519_b64: string
 }
 
-const KEY_BYTES = 32
 const SSH_KEY_PREFIX = Buffer.from('\0\0\0\x0bssh-ed25519\0\0\0\x20')
 
 export function publicKeyOf(privateKey: KeyObject): string {
-  return createPublicKey(privateKey).export({ type: 'spki', format: 'der' }).subarray(-KEY_BYTES).toString('base64')
+  return rawPublicKey(privateKey).toString('base64')
 }
 
 export function signRecord(record: string, privateKey: KeyObject): Signature {
@@ -38,9 +39,7 @@ function decoded(text: string, length: number): Buffer | undefined {
 export function signatureHolds(record: string | Uint8Array, signature: Signature): boolean {
   const key = decoded(signature.public_key_ed25519_b64, KEY_BYTES)
   const proof = decoded(signature.signature_ed25519_b64, 2 * KEY_BYTES)
-  if (!key || !proof) return false
-  const jwk = { kty: 'OKP', crv: 'Ed25519', x: key.toString('base64url') }
-  return verify(null, Buffer.from(record), createPublicKey({ key: jwk, format: 'jwk' }), proof)
+  return key !== undefined && proof !== undefined && verifies(proof, record, key)
 }
 
 /** The key in what a key URL serves: a JSON document, or one `ssh-ed25519` line. */

@@ -1,5 +1,6 @@
-import { createPrivateKey, createPublicKey, type KeyObject, sign, verify } from 'node:crypto'
+import { createPrivateKey, type KeyObject, sign } from 'node:crypto'
 import { sha256 } from '../../core/digest.js'
+import { rawPublicKey, verifies } from './ed25519.js'
 import { type Checkpoint, checkpointBody, ED25519, type TreeHead, type VerifierKey } from './formats.js'
 
 const PKCS8_ED25519_PREFIX = Buffer.from('302e020100300506032b657004220420', 'hex')
@@ -23,7 +24,7 @@ export class Signer {
   ) {
     const key = Buffer.concat([PKCS8_ED25519_PREFIX, seed])
     this.privateKey = createPrivateKey({ key, format: 'der', type: 'pkcs8' })
-    const publicKey = createPublicKey(this.privateKey).export({ format: 'der', type: 'spki' }).subarray(-32)
+    const publicKey = rawPublicKey(this.privateKey)
     this.keyId = keyIdOf(origin, publicKey)
     this.verifierKey = `${origin}+${this.keyId}+${typed(publicKey).toString('base64')}`
   }
@@ -40,10 +41,8 @@ export class Signer {
 export function isSignedBy(checkpoint: Checkpoint, { name, keyId, publicKey }: VerifierKey): boolean {
   // A box's logs share one private key, and a signature does not cover its line's name: only the origin tells them apart.
   if (checkpoint.origin !== name || keyId !== keyIdOf(name, publicKey)) return false
-  const x = Buffer.from(publicKey).toString('base64url')
-  const key = createPublicKey({ key: { kty: 'OKP', crv: 'Ed25519', x }, format: 'jwk' })
   const own = checkpoint.signatures.filter((signature) => signature.name === name && signature.keyId === keyId)
-  return own.length > 0 && own.every(({ bytes }) => verify(null, Buffer.from(checkpoint.body), key, bytes))
+  return own.length > 0 && own.every(({ bytes }) => verifies(bytes, checkpoint.body, publicKey))
 }
 
 /** Why a checkpoint is not one of the log that `key` is for. Nothing if it is. */
