@@ -3,7 +3,7 @@ import { gatewayConduct } from '../conduct/gateway-agent.js'
 import { walkGate } from '../conduct/walk-requirement.js'
 import type { AgentConfig } from '../core/config/gateway.js'
 import type { Config } from '../core/config/index.js'
-import { MINUTE, SECOND } from '../core/limits.js'
+import { MINUTE } from '../core/limits.js'
 import type { Party } from '../core/policy.js'
 import { causeOf } from '../core/refusal.js'
 import { Cached } from './cached.js'
@@ -11,6 +11,7 @@ import { CommandUpstream } from './hosted/command-upstream.js'
 import type { Processes } from './hosted/processes.js'
 import type { Surroundings } from './surroundings.js'
 import { type Discovery, discover } from './upstream/discovery.js'
+import { boundsOf } from './upstream/exchange.js'
 import { HttpUpstream } from './upstream/http-upstream.js'
 import { Link } from './upstream/link.js'
 import { Secrets } from './upstream/secrets.js'
@@ -128,7 +129,6 @@ export class Agents {
       return { ...common, upstream, check: () => upstream.lastStart }
     }
     const link = new Link(config, new Secrets(services.configDir))
-    const bounds = { timeoutMs: config.timeoutSeconds * SECOND, maxBytes: gateway.maxResponseBytes }
     let known: Discovery | undefined
     const fresh = new Cached(
       async () => {
@@ -148,6 +148,12 @@ export class Agents {
     }
     const { requireWalk: requirement } = config
     const requireWalk = requirement && walkGate(services, { name, url, requirement, credentials: () => link.headers() })
-    return { ...common, link, check, requireWalk, upstream: new HttpUpstream(discovery, link, bounds) }
+    return {
+      ...common,
+      link,
+      check,
+      requireWalk,
+      upstream: new HttpUpstream(discovery, link, boundsOf(config, gateway)),
+    }
   }
 }

@@ -87,7 +87,7 @@ export class Lease {
   /** Where other replicas reach this one. */
   private ownUrl(): string {
     const { services, listening } = this.around
-    const url = new URL(services.url() ?? '')
+    const url = new URL(services.url())
     if (['0.0.0.0', '::'].includes(listening().address)) {
       const addresses = Object.values(networkInterfaces()).flat()
       url.hostname = addresses.find((each) => each?.family === 'IPv4' && !each.internal)?.address ?? url.hostname

@@ -2,7 +2,7 @@ import type { AddressInfo } from 'node:net'
 import { z } from 'zod'
 import { newSecret } from '../core/ids.js'
 import type { Services } from '../guard/feature.js'
-import { type Call, verb } from '../guard/verb.js'
+import { verb } from '../guard/verb.js'
 import type { Commit } from '../ledger/commit.js'
 import { Setting } from '../store/settings.js'
 import { Keys } from './keys.js'
@@ -12,15 +12,13 @@ const SECRET = new Setting<string | null>('gateway.secret', null)
 export const upkeep = verb({
   name: 'gateway.upkeep',
   summary: "Start and stop hosted processes, renew leases, and keep the gateway's own records.",
-  allow: [],
+  allow: ['box'],
   input: z.custom<(commit: Commit) => Promise<unknown>>(),
   run: async (step, call) => ({ value: await call.commit(step) }),
 })
 
-export type Committer = Pick<Call, 'commit'>
-
 /** What every part of the gateway works with. It commits as the box, for work that no caller is waiting on. */
-export class Surroundings implements Committer {
+export class Surroundings {
   private loaded: Keys | undefined
 
   constructor(

@@ -4,6 +4,7 @@ import type { AgentConfig } from '../../core/config/gateway.js'
 import { SECOND } from '../../core/limits.js'
 import type { Surroundings } from '../surroundings.js'
 import { discover } from '../upstream/discovery.js'
+import { boundsOf } from '../upstream/exchange.js'
 import { HttpUpstream } from '../upstream/http-upstream.js'
 import { Link } from '../upstream/link.js'
 import { Secrets } from '../upstream/secrets.js'
@@ -42,7 +43,7 @@ export async function launch(around: Surroundings, config: AgentConfig, tenancy:
     SIGNALBOX_SESSION_ID: tenancy.sessionId,
     SIGNALBOX_SESSION_DIR: folder,
     // A certificate names the public host, not the address that the box listens on.
-    SIGNALBOX_URL: (tls ? services.publicUrl() : services.url()) ?? '',
+    SIGNALBOX_URL: tls ? services.publicUrl() : services.url(),
     SIGNALBOX_TOKEN: secrets.remember(
       PROCESS_TOKEN_PREFIX + keys.sign('process', `${tenancy.sessionId}.${tenancy.boot}`),
     ),
@@ -61,8 +62,7 @@ export async function launch(around: Surroundings, config: AgentConfig, tenancy:
     try {
       await process.ready()
       const found = await discover({ ...config, url: `http://127.0.0.1:${process.port}` }, link)
-      const bounds = { timeoutMs: config.timeoutSeconds * SECOND, maxBytes: gateway.maxResponseBytes }
-      return new HttpUpstream(async () => found, link, bounds)
+      return new HttpUpstream(async () => found, link, boundsOf(config, gateway))
     } catch (thrown) {
       await process.stop()
       throw thrown

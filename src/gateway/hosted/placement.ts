@@ -1,6 +1,8 @@
 // Which replica runs which hosted session, and the caps, decided under the one write lock.
+import type { SelectQueryBuilder } from 'kysely'
 import type { Commit } from '../../ledger/commit.js'
 import type { HostedProcessRow } from '../../store/schema/gateway.js'
+import type { Tables } from '../../store/schema/index.js'
 import { type Sql, statement } from '../../store/sql.js'
 import { keyOf } from '../keys.js'
 import type { HostedSession } from '../upstream/upstream.js'
@@ -13,23 +15,21 @@ export interface Full {
   readonly holders: readonly Placed[]
 }
 
-const LIVE = statement((db, p: { now: number }) =>
-  db
+function selectLive(
+  db: Sql['db'],
+  now: number,
+): SelectQueryBuilder<Tables, 'hosted_processes' | 'gateway_replicas', Placed> {
+  return db
     .selectFrom('hosted_processes')
     .innerJoin('gateway_replicas', 'gateway_replicas.id', 'replica')
     .selectAll('hosted_processes')
     .select('url')
-    .where('expires_at', '>', p.now)
-    .orderBy('started_at'),
-)
+    .where('expires_at', '>', now)
+}
+
+const LIVE = statement((db, p: { now: number }) => selectLive(db, p.now).orderBy('started_at'))
 const ONE = statement((db, p: { session: string; now: number }) =>
-  db
-    .selectFrom('hosted_processes')
-    .innerJoin('gateway_replicas', 'gateway_replicas.id', 'replica')
-    .selectAll('hosted_processes')
-    .select('url')
-    .where('session', '=', p.session)
-    .where('expires_at', '>', p.now),
+  selectLive(db, p.now).where('session', '=', p.session),
 )
 
 export const liveProcesses = (sql: Sql): Promise<Placed[]> => sql.all(LIVE, { now: Date.now() })

@@ -73,8 +73,8 @@ export class AgentProcess {
 
   /** Waits until it listens. If it does not, it is stopped. */
   async ready(): Promise<void> {
-    const deadline = Date.now() + this.launch.startMs
-    for (let pause = 10; this.running && Date.now() < deadline; pause = Math.min(pause * 1.3, 100)) {
+    const deadline = performance.now() + this.launch.startMs
+    for (let pause = 10; this.running && performance.now() < deadline; pause = Math.min(pause * 1.3, 100)) {
       if (await listens(this.port)) return
       await sleep(pause)
     }

@@ -3,6 +3,7 @@ import { type Message, Task } from '@a2a-js/sdk'
 import { TaskNotCancelableError } from '@a2a-js/sdk/errors'
 import { AgentEvent, type AgentExecutor, type ExecutionEventBus, type RequestContext } from '@a2a-js/sdk/server'
 import { z } from 'zod'
+import { MINUTE } from '../../core/limits.js'
 import { causeOf } from '../../core/refusal.js'
 import { callAgent } from '../agent.js'
 import { CALL_HEADER, SESSION_HEADER, SUBJECT_HEADER } from '../headers.js'
@@ -27,7 +28,7 @@ export interface AgentSettings {
 
 type Asked = z.infer<typeof requestSchema>
 
-const FORWARD_TIMEOUT_MS = 120_000
+const FORWARD_TIMEOUT_MS = 2 * MINUTE
 
 /** Forwarder A or B, or observer C: each answers with a receipt of where the call landed. */
 export class ProbeExecutor implements AgentExecutor {

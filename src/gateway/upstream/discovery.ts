@@ -1,4 +1,5 @@
 // Finds an agent's card, and from it the wire and the path to call. The host is always the configured one.
+import { isUnder, withoutTrailingSlash } from '../../conduct/urls.js'
 import type { AgentConfig } from '../../core/config/gateway.js'
 import { SECOND } from '../../core/limits.js'
 import { type Card, type Interface, readCard, withoutLinksTo } from '../a2a/card.js'
@@ -31,8 +32,6 @@ const CARD_BYTES = 2 ** 20
 const CARD_SECONDS = 10
 const PREFERENCE: readonly Wire[] = ['jsonrpc-1.0', 'rest-1.0', 'jsonrpc-0.3']
 
-const trimmed = (path: string): string => path.replace(/\/+$/, '')
-
 function wireOf({ protocolBinding, protocolVersion }: Interface): Wire | undefined {
   // 0.2 has the methods and shapes of 0.3, and many 0.3 agents still say 0.2.
   const legacy = /^0\.[23](\.|$)/.test(protocolVersion)
@@ -44,26 +43,28 @@ function wireOf({ protocolBinding, protocolVersion }: Interface): Wire | undefin
 
 function chooseEndpoint(place: Place, interfaces: readonly Interface[]): Endpoint {
   const { origin, pathname, search } = new URL(place.url)
-  const base = trimmed(pathname)
+  const base = withoutTrailingSlash(pathname)
   const usable = PREFERENCE.flatMap((wire) =>
     interfaces
       .filter((listed) => wireOf(listed) === wire && (place.wire ?? wire) === wire && URL.canParse(listed.url, origin))
       .map(({ url, tenant }) => ({ wire, path: new URL(url, origin).pathname, tenant: tenant || undefined })),
   )
   if (place.wire) return { wire: place.wire, origin, paths: [pathname + search], tenant: usable[0]?.tenant }
-  const chosen = (base && usable.find(({ path }) => trimmed(path) === base)) || usable[0]
+  const chosen = (base && usable.find(({ path }) => withoutTrailingSlash(path) === base)) || usable[0]
   if (!chosen) {
     const listed = interfaces.length === 0 ? 'names no endpoint' : 'offers neither JSON-RPC nor 1.0 HTTP+JSON'
     return fail('AGENT_UNAVAILABLE', `The agent's card ${listed}. Its operator can set \`wire\` in signalbox.yaml.`)
   }
   // A path outside the configured one may belong to another agent on the same host.
-  const paths = `${chosen.path}/`.startsWith(`${base}/`) ? [chosen.path, pathname] : [pathname]
+  const paths = isUnder(chosen.path, base) ? [chosen.path, pathname] : [pathname]
   return { wire: chosen.wire, origin, paths: [...new Set(paths)].map((path) => path + search), tenant: chosen.tenant }
 }
 
 function cardUrls(place: Place): URL[] {
   const { origin, pathname, search } = new URL(place.url)
-  const usual = [trimmed(pathname), ''].flatMap((folder) => CARD_FILES.map((file) => origin + folder + file + search))
+  const usual = [withoutTrailingSlash(pathname), ''].flatMap((folder) =>
+    CARD_FILES.map((file) => origin + folder + file + search),
+  )
   const given = place.card ? [new URL(place.card, origin).href] : []
   return [...new Set([...given, ...usual])].map((url) => new URL(url))
 }

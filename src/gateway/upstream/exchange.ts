@@ -1,5 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http'
 import type { Dispatcher } from 'undici'
+import type { AgentConfig, GatewayConfig } from '../../core/config/gateway.js'
 import { SECOND } from '../../core/limits.js'
 import { errorCode } from '../../core/refusal.js'
 import { A2aError } from '../a2a/errors.js'
@@ -21,6 +22,10 @@ export interface Incoming {
   readonly status: number
   readonly headers: IncomingHttpHeaders
   readonly text: string
+}
+
+export function boundsOf({ timeoutSeconds }: AgentConfig, { maxResponseBytes }: GatewayConfig): Bounds {
+  return { timeoutMs: timeoutSeconds * SECOND, maxBytes: maxResponseBytes }
 }
 
 export const timedOut = ({ timeoutMs }: Bounds): A2aError =>

@@ -8,7 +8,7 @@ import { parseJson } from '../a2a/json.js'
 import type { SendParams, SendResult, StreamEvent, Task, TaskParams } from '../a2a/model.js'
 import type { Events } from '../a2a/operations.js'
 import { readEvents } from '../a2a/sse.js'
-import type { Discovery } from './discovery.js'
+import type { Discovery, Wire } from './discovery.js'
 import { type Bounds, exchange, type Incoming, networkFault, type Outgoing, timedOut, tooLong } from './exchange.js'
 import type { Link } from './link.js'
 import type { Upstream, UpstreamCall } from './upstream.js'
@@ -68,7 +68,7 @@ export class HttpUpstream implements Upstream {
     operation: Forwarded,
     params: ForwardedParams,
     call: UpstreamCall,
-    schemaOn: (wire: (typeof WIRES)[keyof typeof WIRES]) => z.ZodType<T>,
+    schemaOn: (wire: (typeof WIRES)[Wire]) => z.ZodType<T>,
   ): Promise<T> {
     const found = await this.discovery()
     const result = this.resultOf(found, await this.post(found, operation, params, call, this.whole))

@@ -1,5 +1,7 @@
 // How a call is written for an agent, and its answer read, on each wire.
+
 import { z } from 'zod'
+import { withoutTrailingSlash } from '../../conduct/urls.js'
 import { isObject } from '../../core/json.js'
 import { A2aError, checked, fail, reasonInDetails, reasonOfCode } from '../a2a/errors.js'
 import { legacySendResultSchema, legacyStreamEventSchema, legacyTaskSchema } from '../a2a/legacy-read.js'
@@ -36,7 +38,7 @@ function writeRest(base: string, tenant: string | undefined, operation: Forwarde
   const { id = '', historyLength, ...rest } = params
   const { pathname, searchParams } = new URL(base, 'http://agent')
   if (historyLength !== undefined) searchParams.set('historyLength', String(historyLength))
-  const root = pathname.replace(/\/+$/, '') + (tenant ? `/${encodeURIComponent(tenant)}` : '')
+  const root = withoutTrailingSlash(pathname) + (tenant ? `/${encodeURIComponent(tenant)}` : '')
   const path =
     root + template.replace('{id}', encodeURIComponent(id)) + (searchParams.size > 0 ? `?${searchParams}` : '')
   return method === 'GET' ? { method, path } : { method, path, body: JSON.stringify(rest) }
