@@ -1,6 +1,6 @@
 import { clean } from '../core/clean.js'
 import { fieldsOf, itemsOf } from './declaration.js'
-import { MODES, type Mode, PURPOSE_PREFIX } from './protocol.js'
+import { MODES, type Mode, PURPOSE_PREFIX, recordTime } from './protocol.js'
 import { SHA256_HEX, walkedAt } from './record-rules.js'
 import { isLoopbackUrl, isUnder, parseUrl, plainUrl, withoutTrailingSlash } from './urls.js'
 import { verdictOf } from './verdict.js'
@@ -59,7 +59,7 @@ export function factsOf(record: Record<string, unknown>, now: number): WalkFacts
     endpoint,
     base,
     measured: measuredEndpoint(record, base),
-    walked_at: walkedAt(record, now) ?? new Date(now).toISOString().replace(/\.\d+/, ''),
+    walked_at: walkedAt(record, now) ?? recordTime(now),
     mode,
     ok: mode === 'commitment' ? null : verdictOf(itemsOf(assertions).map(fieldsOf)).ok,
     reached: Boolean((reply ?? card)?.status),

@@ -8,6 +8,7 @@ import { itemsOf, readCard, type Terms, termsOf } from './declaration.js'
 import { parseJson } from './python-json.js'
 import { type ReadJson, type RegisterReading, readRegister, type Source } from './register-reading.js'
 import { historyUrl, isLoopbackUrl, isSecureUrl, parseUrl, shownUrl } from './urls.js'
+import { jsonOf } from './walk/evidence.js'
 import { hostOf, partyOf } from './witness.js'
 
 export const PREFLIGHT_DESCRIPTION =
@@ -69,7 +70,7 @@ export function jsonReader(guard: AddressGuard): ReadJson {
   return async (url) => {
     const { status, body } = await fetchJson(url, guard, MAX_HISTORY_BYTES)
     if (status === 404) return undefined
-    const { value, fault } = status === 200 ? parseJson(body) : { value: undefined, fault: `came with HTTP ${status}` }
+    const { value, fault } = jsonOf({ status, body })
     if (fault) throw new Error(`its answer ${fault}`)
     return value
   }

@@ -13,6 +13,11 @@ export type Mode = (typeof MODES)[number]
 export const RECORD_SCHEMA = 'jidec-path-v1'
 export const PURPOSE_PREFIX = 'a2a-conduct-walk-v1: '
 
+/** A time as records give it: in UTC, to the second. */
+export function recordTime(time: number | Date): string {
+  return new Date(time).toISOString().replace(/\.\d+/, '')
+}
+
 /** The members of a comma-separated header. */
 export function listed(header: string | readonly string[] | null | undefined): string[] {
   return [header ?? []]

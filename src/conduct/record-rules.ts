@@ -2,7 +2,7 @@
 import { isObject } from '../core/json.js'
 import { SECOND } from '../core/limits.js'
 import { fieldsOf, itemsOf } from './declaration.js'
-import { MODES, RECORD_SCHEMA } from './protocol.js'
+import { MODES, RECORD_SCHEMA, recordTime } from './protocol.js'
 import { parseUrl } from './urls.js'
 import { verdictFault } from './verdict.js'
 import { signedDomain } from './witness.js'
@@ -30,7 +30,7 @@ const isFull = ({ mode = 'full' }: Fields): boolean => mode === 'full'
 /** `walked_at`, if it has the protocol's form and is not in the future. */
 export function walkedAt({ walked_at }: Fields, now: number): string | undefined {
   const time = typeof walked_at === 'string' ? Date.parse(walked_at) : Number.NaN
-  const sound = time <= now + CLOCK_SKEW && new Date(time).toISOString().replace('.000', '') === walked_at
+  const sound = time <= now + CLOCK_SKEW && recordTime(time) === walked_at
   return sound && /^\d{4}-[\d-]+T[\d:]+Z$/.test(walked_at) ? walked_at : undefined
 }
 

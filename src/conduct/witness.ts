@@ -1,5 +1,7 @@
 // Who a witness is: the domain that serves its key, and how that domain stands to the agent and the register.
+
 import { getDomain } from 'tldts'
+import { SECOND } from '../core/limits.js'
 import { type AddressGuard, outbound } from '../guard/outbound.js'
 import { publishedKey } from './signature.js'
 import { isLoopbackUrl, parseUrl } from './urls.js'
@@ -68,7 +70,7 @@ export function standingOf(domain: string | null, { agentHosts, operatorHosts }:
 
 /** The key that a key URL serves now, if it serves one. It throws when the URL gives no document. */
 export async function fetchKey(keyUrl: string, guard: AddressGuard): Promise<string | undefined> {
-  const { status, body } = await outbound(keyUrl, { ...guard, maxBytes: 16 * 1024, timeoutMs: 5000 })
+  const { status, body } = await outbound(keyUrl, { ...guard, maxBytes: 16 * 1024, timeoutMs: 5 * SECOND })
   if (status !== 200) throw new Error(`it answered HTTP ${status}`)
   return publishedKey(body)
 }

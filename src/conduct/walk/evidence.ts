@@ -31,7 +31,7 @@ export function echoHeaders({ headers }: Answer): { a2a_extensions: string | nul
   return { a2a_extensions: bounded(headers['a2a-extensions']), x_a2a_extensions: bounded(headers['x-a2a-extensions']) }
 }
 
-export function jsonOf({ status, body, failure }: Answer): Parsed {
+export function jsonOf({ status, body, failure }: Omit<Answer, 'headers'>): Parsed {
   if (status === 0) return { fault: `did not arrive: ${failure}` }
   return status === 200 ? parseJson(body) : { fault: `came with HTTP ${status}` }
 }

@@ -2,7 +2,7 @@ import { sha256 } from '../../core/digest.js'
 import { isObject } from '../../core/json.js'
 import { VERSION } from '../../core/version.js'
 import { fieldsOf, itemsOf, termsOf } from '../declaration.js'
-import { CONDUCT_URI, PURPOSE_PREFIX, RECORD_SCHEMA } from '../protocol.js'
+import { CONDUCT_URI, PURPOSE_PREFIX, RECORD_SCHEMA, recordTime } from '../protocol.js'
 import { byCodePoint, canonical, parseJson } from '../python-json.js'
 import { parseUrl } from '../urls.js'
 import { verdictOf } from '../verdict.js'
@@ -82,7 +82,7 @@ function heading({ target, base, at, local }: Walk, { name, vantage, keyUrl }: W
   return {
     schema: RECORD_SCHEMA,
     purpose: PURPOSE_PREFIX + (target ?? base),
-    walked_at: at.toISOString().replace(/\.\d+/, ''),
+    walked_at: recordTime(at),
     base,
     walker: { tool: 'signalbox', version: VERSION },
     witness: { name, vantage, key_url: keyUrl },

@@ -1,4 +1,5 @@
 import { spawnSync } from 'node:child_process'
+import { SECOND } from '../../core/limits.js'
 import { causeOf } from '../../core/refusal.js'
 import { isNewerVersion, VERSION } from '../../core/version.js'
 import type { Harness } from '../event.js'
@@ -63,7 +64,7 @@ async function untrustedInCodex(cwd: string): Promise<number> {
 }
 
 export function launcherProblem(launcher: Launcher): string | undefined {
-  const run = spawnSync(`${launcher.line} --version`, { shell: true, encoding: 'utf8', timeout: 15_000 })
+  const run = spawnSync(`${launcher.line} --version`, { shell: true, encoding: 'utf8', timeout: 15 * SECOND })
   const version = run.stdout?.trim()
   if (run.status !== 0) return `${launcher.path}, which the hooks run, does not work. Run: signalbox init`
   if (version === VERSION || isNewerVersion(version)) return undefined
