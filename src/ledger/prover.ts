@@ -23,8 +23,10 @@ export interface SignedTree extends TreeHead {
 /** `receipt` is all of it as one file, but for the key. */
 export type RecordProof = Receipt & SignedTree & { readonly receipt: string }
 
+type Identity = { id: string; seed: string }
+
 /** In the database, so that replicas sign as one. */
-const IDENTITY = new Setting<{ id: string; seed: string } | undefined>('ledger.identity', undefined)
+const IDENTITY = new Setting<Identity | undefined>('ledger.identity', undefined)
 
 const LAST_SIGNED = statement((db, p: { log: number }) => db.selectFrom('signed').selectAll().where('log', '=', p.log))
 
@@ -118,7 +120,7 @@ export class Prover {
   }
 
   private async signer(): Promise<Signer> {
-    const create = () => ({ id: randomBytes(8).toString('hex'), seed: randomBytes(32).toString('hex') })
+    const create = (): Identity => ({ id: randomBytes(8).toString('hex'), seed: randomBytes(32).toString('hex') })
     const { id, seed } =
       (await IDENTITY.read(this.access.store)) ??
       (await this.access.commit((commit) => IDENTITY.ensure(commit, create)))

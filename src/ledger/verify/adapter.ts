@@ -6,7 +6,6 @@ const MECHANISMS = ['sha256-chain-jcs-nested', 'sha256-chain-canonical'] as cons
 
 const field = z.string().min(1)
 const hash = z.string().regex(/^[0-9a-f]{64}$/, 'must be 64 lower-case hex digits')
-const absent = <const Modes extends string[]>(...modes: Modes) => z.object({ mode: z.literal(modes) })
 
 const integrity = z
   .object({
@@ -68,8 +67,11 @@ const policy = z.object({
 })
 
 /** A section that is missing, or whose mode says that the log has no such thing, reads as undefined. */
-function section<Schema extends z.ZodType>(schema: Schema, ...modesOfAbsence: string[]) {
-  const none = absent('none', ...modesOfAbsence)
+function section<Schema extends z.ZodType>(
+  schema: Schema,
+  ...modesOfAbsence: string[]
+): z.ZodType<z.output<Schema> | undefined> {
+  const none = z.object({ mode: z.literal(['none', ...modesOfAbsence]) })
   return z.preprocess(
     (value) => (value === null || none.safeParse(value).success ? undefined : value),
     schema.optional(),
@@ -100,8 +102,10 @@ const adapterSchema = z.object({
 })
 export type Adapter = z.infer<typeof adapterSchema>
 
+export type FieldReader = (record: unknown) => unknown
+
 /** Reads a dotted path, as adapters write them. */
-export function fieldReader(path: string | null | undefined): (record: unknown) => unknown {
+export function fieldReader(path: string | null | undefined): FieldReader {
   if (!path) return () => undefined
   const member = (value: unknown, name: string): unknown =>
     isObject(value) && Object.hasOwn(value, name) ? value[name] : undefined

@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import type { Adapter } from './adapter.js'
-import { type Findings, REQUIREMENTS, type Requirement } from './findings.js'
+import { type Findings, REQUIREMENT_IDS, REQUIREMENTS, type Requirement } from './findings.js'
 
 const OVERFLOW_BEHAVIOURS = ['block', 'drop_oldest', 'drop_newest', 'drop_counted']
 const OUTSIDE_MODES = ['kernel', 'hypervisor', 'external_host', 'network_tap', 'hardware', 'external_proxy']
@@ -40,7 +40,7 @@ export function relayAttestations(adapter: Adapter, findings: Findings): void {
   claim('L5-3', boundary?.reconciliation?.bidirectional, 'self-reports are reconciled in both directions')
   claim('L5-5', boundary?.reconciliation?.scope_declared, 'the scope of a reconciliation is recorded')
 
-  for (const id of Object.keys(REQUIREMENTS) as Requirement[]) {
+  for (const id of REQUIREMENT_IDS) {
     const cited = evidence?.[`VLC-${id}`]
     if (REQUIREMENTS[id] === 'attested' && cited !== undefined && !citation.safeParse(cited).success) {
       findings.lack(id, 'The evidence that the adapter cites is incomplete.')

@@ -30,7 +30,7 @@ export const REQUIREMENTS = {
   'L5-6': 'attested',
 } as const
 export type Requirement = keyof typeof REQUIREMENTS
-const IDS = Object.keys(REQUIREMENTS) as Requirement[]
+export const REQUIREMENT_IDS = Object.keys(REQUIREMENTS) as Requirement[]
 
 /** Checks beyond VLC-1's own. They fail a log without moving its level. */
 type OwnCheck = 'layout' | 'sequence' | 'replay'
@@ -98,15 +98,15 @@ export class Findings {
 
   /** No reading of a log can show who held the pen, so this stops at 4. */
   structuralLevel(): number {
-    return Math.min(4, this.levelOver(IDS.filter((id) => REQUIREMENTS[id] === 'structural')))
+    return Math.min(4, this.levelOver(REQUIREMENT_IDS.filter((id) => REQUIREMENTS[id] === 'structural')))
   }
 
   attestedLevel(): number {
-    return this.levelOver(IDS)
+    return this.levelOver(REQUIREMENT_IDS)
   }
 
   rows(): { id: string; kind: 'structural' | 'attested'; met: boolean; why?: string }[] {
-    return IDS.map((id) => {
+    return REQUIREMENT_IDS.map((id) => {
       const met = this.holds(id)
       return {
         id: `VLC-${id}`,

@@ -1,7 +1,7 @@
 import { sha256 } from '../../core/digest.js'
 import { isObject, nestsDeeperThan } from '../../core/json.js'
 import { ZERO_HASH } from '../adapter.js'
-import { type Adapter, fieldReader } from './adapter.js'
+import { type Adapter, type FieldReader, fieldReader } from './adapter.js'
 import type { Entry, Findings } from './findings.js'
 import type { Line } from './lines.js'
 import { Ambiguous, isPlainlyJcs, JCS, MAX_DEPTH, PYTHON, serialise } from './serialise.js'
@@ -26,9 +26,9 @@ export class Integrity {
   /** The hash before that, which an end marker must name. */
   private beforeLast = ''
   private count = 0
-  private readonly readClass
-  private readonly readHash
-  private readonly readLink
+  private readonly readClass: FieldReader
+  private readonly readHash: FieldReader
+  private readonly readLink: FieldReader
   private readonly notEvents: ReadonlySet<string>
 
   constructor(

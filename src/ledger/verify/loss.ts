@@ -1,4 +1,4 @@
-import { type Adapter, fieldReader } from './adapter.js'
+import { type Adapter, type FieldReader, fieldReader } from './adapter.js'
 import type { Check, Entry, Findings } from './findings.js'
 import { isCount, Ordinals } from './ordinals.js'
 
@@ -11,8 +11,8 @@ export class LossCheck implements Check {
   private delivered = 0
   private latestCount: unknown
   private readonly ordinals = new Ordinals()
-  private readonly readOrdinal
-  private readonly readRunningCount
+  private readonly readOrdinal: FieldReader
+  private readonly readRunningCount: FieldReader
 
   constructor(
     private readonly loss: LossAdapter,

@@ -1,4 +1,4 @@
-import { type Adapter, fieldReader } from './adapter.js'
+import { type Adapter, type FieldReader, fieldReader } from './adapter.js'
 import type { Check, Entry, Findings } from './findings.js'
 import { isHash } from './integrity.js'
 
@@ -10,7 +10,7 @@ export class PolicyHistoryCheck implements Check {
   /** VLC-1 takes the first policy from the first event, so changes ahead of that event wait for it. */
   private earlyChange: { readonly index: number; readonly before: unknown } | undefined
   private anchored = false
-  private readonly readDigest
+  private readonly readDigest: FieldReader
 
   constructor(
     private readonly policy: PolicyAdapter,

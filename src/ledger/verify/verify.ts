@@ -50,7 +50,16 @@ export interface Report extends Tally {
   readonly doesNotEstablish: readonly string[]
 }
 
-function checksFor({ adapter, held, policies }: VerifyOptions, findings: Findings) {
+type Checks = {
+  readonly loss?: LossCheck
+  readonly coverage?: CoverageCheck
+  readonly history?: PolicyHistoryCheck
+  readonly layout?: LayoutCheck
+  readonly replay?: ReplayCheck
+  readonly held?: HeldCheck
+}
+
+function checksFor({ adapter, held, policies }: VerifyOptions, findings: Findings): Checks {
   const { integrity, loss, coverage, policy } = adapter
   const ours = describesOurLayout(adapter)
   if (!loss) findings.lack('L2-1', 'The adapter names no count of the records produced.')
