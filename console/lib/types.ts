@@ -5,7 +5,7 @@ import type { openMessage, transcript } from '../../src/bus/verbs/traffic.js'
 import type { EndpointSummary, HistoryEntry } from '../../src/conduct/register/history.js'
 import type { RingLink } from '../../src/conduct/register/months.js'
 import type { PolicyDocument } from '../../src/core/config/policy.js'
-import type { viewVerbs } from '../../src/gateway/views.js'
+import type { Views as GatewayViews } from '../../src/gateway/view-shapes.js'
 import type { listCircuits } from '../../src/guard/breaker-verbs.js'
 import type { Caller } from '../../src/guard/caller.js'
 import type { Blackout } from '../../src/guard/controls.js'
@@ -16,7 +16,6 @@ import type { showVisitor } from '../../src/http/console/sign-in.js'
 import type { listHosts } from '../../src/relay/host-verbs.js'
 
 type Answer<Verb extends { run(...given: never[]): unknown }> = Awaited<ReturnType<Verb['run']>>
-type GatewayViews = ReturnType<typeof viewVerbs>
 
 export type Visitor = Answer<typeof showVisitor>
 export type Overlaps = Answer<typeof listOverlaps>

@@ -2,13 +2,14 @@ import { type ReactNode, useState } from 'react'
 import type { Page } from '../../../src/client/replies.js'
 import type { Message } from '../../../src/core/message.js'
 import { unwrap } from '../../../src/core/refusal.js'
-import { path, post, remove, request, withQuery } from '../../lib/api.js'
+import { path, post, request, withQuery } from '../../lib/api.js'
 import { useRead } from '../../lib/live.js'
 import { Link } from '../../lib/router.js'
 import type { Circuits, Hosts, Loops } from '../../lib/types.js'
 import { useStatus } from '../../lib/viewer.js'
 import { counted, number } from '../../lib/words.js'
 import { Action } from '../../ui/controls.js'
+import { RevokeHost } from '../../ui/hosts.js'
 import { Panel } from '../../ui/layout.js'
 import { type Aspect, Handle, Lamp, Time } from '../../ui/marks.js'
 import { Content, Ends, ThreadLink } from '../../ui/message.js'
@@ -110,11 +111,7 @@ function staleHost({ hostId, name, seenAt }: Hosts['hosts'][number]): Matter {
         </span>
       </>
     ),
-    remedy: (
-      <Action run={() => remove(path`v1/hosts/${hostId}`)} confirm="Revoke for good">
-        Revoke
-      </Action>
-    ),
+    remedy: <RevokeHost hostId={hostId} />,
   }
 }
 

@@ -7,8 +7,8 @@ import type { Hosts } from '../../lib/types.js'
 import { useStatus } from '../../lib/viewer.js'
 import { counted, number } from '../../lib/words.js'
 import { BlackoutPanel } from '../../ui/blackout.js'
-import { HostLamp } from '../../ui/hosts.js'
-import { Empty, Loaded, Page, Panel } from '../../ui/layout.js'
+import { HostLamp, NO_HOSTS } from '../../ui/hosts.js'
+import { Loaded, Page, Panel } from '../../ui/layout.js'
 import { Lamp } from '../../ui/marks.js'
 import { NO_SESSIONS, SessionTable } from '../../ui/session-table.js'
 import { Attention } from './attention.js'
@@ -40,7 +40,7 @@ function HostPanel({ hosts, peers }: { hosts: Hosts['hosts']; peers: readonly Pe
           </li>
         )}
       </ul>
-      {!hub && hosts.length === 0 && <Empty command="signalbox host add NAME">No other machine has joined.</Empty>}
+      {!hub && hosts.length === 0 && NO_HOSTS}
     </Panel>
   )
 }

@@ -4,7 +4,7 @@ import { useRead } from '../../lib/live.js'
 import type { Hosts, NewToken, Tokens } from '../../lib/types.js'
 import { useStatus } from '../../lib/viewer.js'
 import { Action, Choice, Field, Form } from '../../ui/controls.js'
-import { HostLamp } from '../../ui/hosts.js'
+import { HostLamp, NO_HOSTS, RevokeHost } from '../../ui/hosts.js'
 import { Empty, Facts, Loaded, Panel, Table } from '../../ui/layout.js'
 import { Command, Time } from '../../ui/marks.js'
 
@@ -33,11 +33,7 @@ export function HostSettings(): ReactNode {
   const { isAdmin, hub } = useStatus()
   const read = useRead<Hosts>('v1/hosts')
   const [invited, setInvited] = useState<{ name: string; command: string }>()
-  const empty = hub ? (
-    <Empty>This box has joined the hub at {hub.url}, where hosts are managed.</Empty>
-  ) : (
-    <Empty command="signalbox host add NAME">No other machine has joined.</Empty>
-  )
+  const empty = hub ? <Empty>This box has joined the hub at {hub.url}, where hosts are managed.</Empty> : NO_HOSTS
   return (
     <Panel title="Hosts">
       <Loaded read={read}>
@@ -61,11 +57,7 @@ export function HostSettings(): ReactNode {
               isAdmin && {
                 head: 'Actions',
                 fit: 'end',
-                cell: ({ hostId }) => (
-                  <Action run={() => remove(path`v1/hosts/${hostId}`)} confirm="Revoke for good">
-                    Revoke
-                  </Action>
-                ),
+                cell: ({ hostId }) => <RevokeHost hostId={hostId} />,
               },
             ]}
           />
