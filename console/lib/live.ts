@@ -38,8 +38,9 @@ const sleep = (ms: number): Promise<void> => new Promise((resolve) => setTimeout
 
 /** A hidden tab holds no connection, of which a browser allows a host only six. */
 async function untilVisible(): Promise<void> {
-  while (document.hidden)
+  while (document.hidden) {
     await new Promise((shown) => document.addEventListener('visibilitychange', shown, { once: true }))
+  }
 }
 
 /** Keeps every view current, until the result is called. */

@@ -65,8 +65,9 @@ function gloss({ kind, decision, erased, parts, screen, work, receipt }: Message
   if (decision) return DECISION_WORDS[decision]
   if (receipt) return `Reported as ${receipt.state}.`
   if (kind === 'broadcast_end') return 'The session ended.'
-  if (kind === 'broadcast')
+  if (kind === 'broadcast') {
     return `${work?.files?.length ? 'Working' : 'No files'}${work?.branch ? ` on ${work.branch}` : ''}`
+  }
   if (erased) return 'The text was erased when its retention ended.'
   return screen?.verdict === 'hold' && parts.length === 0 ? 'The screen holds its text.' : undefined
 }

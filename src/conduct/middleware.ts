@@ -20,8 +20,9 @@ type Middleware = (request: IncomingMessage, response: ServerResponse, next: () 
  */
 export function conduct(card: Card, declaration: Declaration, options?: ConductOptions): Middleware {
   const { extension, activate } = createConduct(declaration, options)
-  if (card.signatures?.length)
+  if (card.signatures?.length) {
     throw new TypeError('Declaring conduct would void the signature. Sign the card afterwards.')
+  }
   const others = card.capabilities?.extensions?.filter((entry) => !isConductEntry(entry)) ?? []
   const capabilities = { ...card.capabilities, extensions: [...others, extension] }
   assertDeclared({ ...card, capabilities })

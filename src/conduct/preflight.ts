@@ -146,15 +146,17 @@ export async function preflight(agent: string, options: PreflightOptions = {}): 
   const url = parseUrl(agent.trim())
   if (agent.trim() === '') return failure('incomplete_input', 'agent_required', 'no agent was given', GIVE_URL)
   if (!url) return failure('incomplete_input', 'invalid_url', 'that is not a web URL', GIVE_URL)
-  if (!isSecureUrl(url.href, true))
+  if (!isSecureUrl(url.href, true)) {
     return failure('incomplete_input', 'https_required', 'the URL is not https', GIVE_URL)
+  }
   try {
     const { base, response } = await findCard(url, (cardUrl) => fetchJson(cardUrl, options))
     return await describe(base, response, options)
   } catch (thrown) {
     if (!(thrown instanceof OutboundError)) throw thrown
-    if (thrown.failure !== 'blocked_address')
+    if (thrown.failure !== 'blocked_address') {
       return failure('unavailable', 'card_unreachable', thrown.message, ASK_OWNER)
+    }
     const remediate = "Give a public agent. A person can open a private range with --allow, or a box's outbound.allow."
     return failure('not_authorized', 'agent_not_public', thrown.message, remediate)
   }

@@ -64,8 +64,9 @@ async function recompute(
   const stored = await read(url).catch(() => undefined)
   const text = fieldsOf(stored).record_canonical
   if (typeof text !== 'string') return unproven(null, 'the register did not give the record that it cites')
-  if (sha256(text) !== claim.record_sha256)
+  if (sha256(text) !== claim.record_sha256) {
     return unproven(false, "the record's bytes do not have the hash that the register cites")
+  }
   const record = parseJson(text).value
   const facts = isObject(record) && recordFaults(record, Date.now()).length === 0 && factsOf(record, Date.now())
   const relevant = facts && wentWhereItSays(facts) && coveredBy(facts).includes(endpointKey(endpoint))
@@ -83,8 +84,9 @@ async function interpret(
 ): Promise<Partial<RegisterReading>> {
   if (history === undefined) return {}
   const { schema, state, latest, entries, endpoint: about = endpoint, no_third_party } = fieldsOf(history)
-  if (!Array.isArray(entries))
+  if (!Array.isArray(entries)) {
     return { note: 'the register answered in a format that is not known, so nothing was read' }
+  }
   if (endpointKey(about) !== endpointKey(endpoint)) return { note: 'the register answered about another endpoint' }
   if (schema !== HISTORY_SCHEMA) {
     const dated = itemsOf(entries)

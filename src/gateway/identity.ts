@@ -60,8 +60,9 @@ export class Identities {
     if (authorization === undefined) return anonymous(address)
     const { store, config } = this.around.services
     const token = bearerIn(authorization) ?? ''
-    if (JWT.test(token))
+    if (JWT.test(token)) {
       return { role: 'member', name: await (await this.issuersOf(config().gateway.oidc)).signIn(token), address }
+    }
     const caller = token.startsWith(PROCESS_TOKEN_PREFIX)
       ? await this.processOf(token)
       : await callerOfToken(store, token, address)
@@ -84,8 +85,9 @@ export class Identities {
     if (user !== undefined) return this.delegated(caller, String(user), call !== undefined)
     if (call !== undefined) return this.hop(caller, String(call))
     // If it called as the agent, the processes of all users would meet in one hosted session.
-    if (caller.hostedSession && !forCard)
+    if (caller.hostedSession && !forCard) {
       refuse('not_authorized', 'A hosted process calls only for its user.', 'Forward the Signalbox-Call header.')
+    }
     return identityOf(caller)
   }
 
@@ -161,8 +163,9 @@ export class Identities {
   private issuersOf(configs: readonly IssuerConfig[]): Promise<Issuers> {
     const basis = JSON.stringify(configs)
     // Loaded late: most boxes have no issuer, and start sooner without the library.
-    if (this.issuers?.basis !== basis)
+    if (this.issuers?.basis !== basis) {
       this.issuers = { basis, loaded: import('./oidc.js').then(({ Issuers }) => new Issuers(configs)) }
+    }
     return this.issuers.loaded
   }
 }

@@ -55,8 +55,9 @@ export class Translation {
   event({ task, message, statusUpdate, artifactUpdate }: StreamEvent): StreamEvent {
     if (task) return { task: this.task(task) }
     if (message) return { message: this.message(message, this.label) }
-    if (statusUpdate)
+    if (statusUpdate) {
       return { statusUpdate: { ...this.update(statusUpdate), status: this.status(statusUpdate.status) } }
+    }
     return { artifactUpdate: artifactUpdate && this.update(artifactUpdate) }
   }
 

@@ -111,8 +111,9 @@ export function viewVerbs(around: Surroundings, agents: Agents, processes: Proce
     input: z.object({ id: idSchema }),
     async run({ id }, call) {
       const placed = await placementOf(call.store, id)
-      if (!placed)
+      if (!placed) {
         return refuse('not_found', 'No process runs for this hosted session.', 'List them at /v1/hosted-sessions.')
+      }
       await call.commit(async (commit) => commit.record({ kind: 'hosted.stop.request', detail: { session: id } }))
       if (await processes.stop(placed, 'operator')) return { id }
       return refuse('unavailable', 'The replica that runs it did not answer.', 'Try again once its lease has run out.')

@@ -41,8 +41,9 @@ export async function connectToBox(home: Home, patienceMs = 15_000): Promise<Soc
     if (socket && waited) rmSync(startMarker(home), { force: true })
     if (socket) return socket
     if (existsSync(home.downMarker)) refuse('unavailable', 'The box was shut down.', 'Run `signalbox up`.')
-    if (failed || Date.now() > deadline)
+    if (failed || Date.now() > deadline) {
       refuse('unavailable', 'The box did not start.', `Read ${home.log} for the cause.`)
+    }
     if (takeTurnToStart(home)) spawnBox(home, onExit)
     await new Promise((resolve) => setTimeout(resolve, RETRY_MS))
   }

@@ -77,8 +77,9 @@ export class Prover {
       this.tree.log.line(index),
       this.tree.roots(inclusionPath(index, signed.size)),
     ])
-    if (!provesInclusion(proof, leafHash(line), index, signed))
+    if (!provesInclusion(proof, leafHash(line), index, signed)) {
       throw new Tampered(`record ${index} or one near it differs`)
+    }
     const receipt = { line, index, proof, checkpoint: signed.checkpoint }
     return { ...signed, ...receipt, receipt: formatReceipt(receipt) }
   }

@@ -55,8 +55,9 @@ function Line({ from, to, calls }: { from: Point; to: Point; calls: CallChain['e
 function Graph({ chain }: { chain: CallChain }): ReactNode {
   const places = layOut(chain)
   const lines = new Map<string, CallChain['edges']>()
-  for (const edge of chain.edges)
+  for (const edge of chain.edges) {
     lines.set(`${edge.from} ${edge.to}`, [...(lines.get(`${edge.from} ${edge.to}`) ?? []), edge])
+  }
   const width = Math.max(...[...places.values()].map(({ x }) => x)) + BOX.width + MARGIN
   const height = Math.max(...[...places.values()].map(({ y }) => y)) + BOX.height + MARGIN
   return (

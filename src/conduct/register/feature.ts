@@ -45,8 +45,9 @@ export function registerFeature({ config, log, pipeline, publicUrl }: Services):
       for (const listed of call.config.register.endpoints) {
         if (call.signal.aborted) return
         await walkIfDue(call, operator, listed).catch((thrown) => {
-          if (!call.signal.aborted)
+          if (!call.signal.aborted) {
             log.warn({ url: listed.url, cause: causeOf(thrown) }, 'a scheduled walk made no record')
+          }
         })
       }
     }),

@@ -65,8 +65,9 @@ export function checkFiling(body: Record<string, unknown>, intake: Intake, now: 
   const signature = soundSignature(body, text)
   const { key_url } = fieldsOf(record.witness)
   const domain = signedDomain(key_url, facts.local)
-  if (domain && !signature)
+  if (domain && !signature) {
     reject('key_url_without_signature', 'the record names a key, and is unsigned', 'bad_key_url')
+  }
   if (domain && [...agentHosts(facts), hostOf(intake.url)].includes(domain)) {
     reject('self_witness', "the key is served from the agent's host or the register's", 'self_witness')
   }

@@ -56,8 +56,9 @@ async function isCounted({ db, now }: Commit, { facts, commitment }: Filing, ide
     .select('counted')
     .where('identity', '=', identity)
     .where('endpoint', '=', facts.endpoint)
-  if (commitment === null || facts.mode === 'commitment')
+  if (commitment === null || facts.mode === 'commitment') {
     return !(await own.where('day', '=', dayOf(now)).limit(1).executeTakeFirst())
+  }
   const committed = await own.where('commitment', '=', commitment).orderBy('n').executeTakeFirst()
   if (committed) return committed.counted === 1
   return reject('invalid_witness_record', 'the salt opens no commitment that this witness has filed', 'bad_commitment')

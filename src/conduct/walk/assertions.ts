@@ -64,8 +64,9 @@ function judgeBinding({ answer: { keys }, target, local }: Seen): Outcome {
   const key = ['served_by', 'endpoint'].find((name) => keys?.[`/${name}`] !== undefined)
   if (!key) return moot('the metadata has neither served_by nor endpoint')
   const walked = comparableUrl(target, local)
-  if (walked !== null && walked === comparableUrl(keys?.[`/${key}`], local))
+  if (walked !== null && walked === comparableUrl(keys?.[`/${key}`], local)) {
     return passes(`${key} is the URL that was called`)
+  }
   return fails(`${key} is not the URL that was called${key === 'endpoint' ? ', and there is no served_by' : ''}`)
 }
 

@@ -31,8 +31,9 @@ export const WRAPPED_DATA = 'data_part_compat'
 function legacyPart({ text, raw, url, data, filename, mediaType, metadata }: Part): object {
   if (text !== undefined) return { kind: 'text', text, metadata }
   if (isObject(data)) return { kind: 'data', data, metadata }
-  if (data !== undefined)
+  if (data !== undefined) {
     return { kind: 'data', data: { value: data }, metadata: { ...metadata, [WRAPPED_DATA]: true } }
+  }
   return { kind: 'file', file: { bytes: raw, uri: url, name: filename, mimeType: mediaType }, metadata }
 }
 

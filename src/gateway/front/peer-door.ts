@@ -13,8 +13,9 @@ import { Responder } from './responder.js'
 function perform(upstream: Upstream, { operation, params }: Asked, call: UpstreamCall): unknown {
   if (operation === 'send') return upstream.send(params, call)
   if (operation === 'stream') return upstream.stream?.(params, call)
-  if (operation === 'get' || operation === 'cancel' || operation === 'subscribe')
+  if (operation === 'get' || operation === 'cancel' || operation === 'subscribe') {
     return upstream[operation]?.(params, call)
+  }
   return operation === 'extendedCard'
     ? upstream.extendedCard?.(call)
     : fail('METHOD_NOT_FOUND', 'This is not forwarded.')
@@ -32,8 +33,9 @@ export async function servePeer(gateway: Gateway, { request, response, signal }:
       return refuse('invalid_state', 'The process is at work.', 'Choose another.')
     }
     const agent = agents.get(order.call.session.agent)
-    if (!agent?.config.command)
+    if (!agent?.config.command) {
       fail('AGENT_UNAVAILABLE', 'The replica that owns this hosted session no longer runs the agent.')
+    }
     const asked = binding.read()
     const call = {
       ...order.call,

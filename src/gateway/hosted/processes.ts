@@ -96,8 +96,9 @@ export class Processes {
     const known = await placementOf(store, session.id)
     if (known && known.replica !== replicaId) return this.peers.upstream(known, config.timeoutSeconds)
     for (;;) {
-      if (!this.lease.held || pipeline.closing.aborted)
+      if (!this.lease.held || pipeline.closing.aborted) {
         fail('AGENT_UNAVAILABLE', 'The gateway cannot start a process now.')
+      }
       const { owner, full } = await this.around.commit((commit) => claim(commit, session, replicaId, boot))
       if (!full) return owner && this.peers.upstream(owner, config.timeoutSeconds)
       await this.makeRoom(full)

@@ -165,8 +165,9 @@ export class HttpUpstream implements Upstream {
       fail('AGENT_UNAVAILABLE', "The agent refused the gateway's credentials.")
     }
     if (status === 413) fail('INVALID_REQUEST', 'The request is too long for this agent. Send a large file by URL.')
-    if (status !== 200 && !/"error"\s*:\s*\{/.test(text))
+    if (status !== 200 && !/"error"\s*:\s*\{/.test(text)) {
       fail('AGENT_UNAVAILABLE', `The agent answered HTTP ${status}.`)
+    }
     try {
       return resultIn(endpoint.wire, parseJson(text, 'INVALID_AGENT_RESPONSE', "The agent's answer"))
     } catch (thrown) {

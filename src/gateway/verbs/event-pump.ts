@@ -62,8 +62,9 @@ export class EventPump {
         if (done) return
         const [named = id, status] = [taskIdOf(event), statusOf(event)]
         if (named !== id) await call.commit((commit) => claimTask(commit, session, event))
-        else if (named && status && status.state !== state)
+        else if (named && status && status.state !== state) {
           await call.commit((commit) => advanceTask(commit, session, named, status))
+        }
         id = named
         state = status?.state ?? state
         this.show(state)

@@ -59,8 +59,9 @@ class Dispatch {
         thrown instanceof A2aError ? thrown.kind : thrown instanceof Refused ? thrown.refusal.error : 'internal'
       // As the box, since the cause may be that the caller's token was revoked. A commit that was cut off may have held.
       await parts.around.commit(async (commit) => {
-        if ((await endCall(commit, id, outcome, undefined)) > 0)
+        if ((await endCall(commit, id, outcome, undefined)) > 0) {
           commit.record({ kind: 'a2a.outcome', outcome, detail: { call: id } })
+        }
       })
       throw thrown
     }

@@ -24,8 +24,9 @@ export function requirePush({ capabilities }: Card): void {
 
 /** The same guard runs again on every connection, since a name can change what it points at. */
 export async function vetWebhook(agent: ServedAgent, url: string, { caller, config }: Call): Promise<void> {
-  if (caller.role === 'anonymous')
+  if (caller.role === 'anonymous') {
     refuse('unauthenticated', 'An anonymous call can have no webhook.', 'Sign in, or stream.')
+  }
   requirePush(await agent.upstream.card())
   try {
     await checkUrl(url, { allow: config.outbound.allow })

@@ -132,8 +132,9 @@ export class Claims {
     const place = await placeOf(tree)
     const peersClaims = async (): Promise<Claim[]> => {
       const found: Claim[] = []
-      for (const name of files.flatMap(({ file }) => claimName(file)))
+      for (const name of files.flatMap(({ file }) => claimName(file))) {
         found.push(...(await claimsOn(call.store, place.repo, name)))
+      }
       return found.filter((claim) => claim.member !== member && claim.basis !== null)
     }
     const held = new Set<string | null>()

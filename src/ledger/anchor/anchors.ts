@@ -102,8 +102,9 @@ export class Anchoring {
       const checked = await standingOf(proof, headerAt).catch((thrown) => void failures.add(causeOf(thrown)))
       // One header fits one block, so it says nothing against the proofs in others.
       const standing = !checked || (header && checked.state === 'mismatch') ? await standingOf(proof) : checked
-      if (standing.state === 'mismatch')
+      if (standing.state === 'mismatch') {
         failures.add(`Block ${standing.height} does not hold the proof that claims it.`)
+      }
       anchoredAny ||= standing.state === 'anchored'
       await this.save(row, stateOf(proof, standing))
     }

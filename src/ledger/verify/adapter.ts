@@ -121,8 +121,9 @@ export function parseAdapter(value: unknown): Adapter {
     unsupported(`This verifier recomputes ${MECHANISMS.join(' and ')}. The hash mechanism ${mechanism}`)
   }
   if (fieldReader('loss.mode')(value) === 'windowed_declaration') unsupported('The loss mode windowed_declaration')
-  if (fieldReader('integrity.end_marker.content_json_field')(value))
+  if (fieldReader('integrity.end_marker.content_json_field')(value)) {
     unsupported('An end marker with content_json_field')
+  }
 
   const { data, error } = adapterSchema.safeParse(value)
   if (data) return data

@@ -23,8 +23,9 @@ export class CoverageCheck implements Check {
 
   see(entry: Entry): void {
     if (entry.class === this.coverage.declaration_class) this.declare(entry)
-    else if (entry.isEvent && !this.declared)
+    else if (entry.isEvent && !this.declared) {
       this.findings.fail('L3-3', 'comes before any coverage record', entry.index)
+    }
   }
 
   finish(): void {

@@ -48,8 +48,9 @@ export class HeldCheck implements Check {
     if (tree.size < size) {
       return `The checkpoint covers ${size} records, and the file ends after ${tree.size}: it was cut short, or is older.`
     }
-    if (tree.root() !== root)
+    if (tree.root() !== root) {
       return `The first ${size} records do not give the checkpoint's root: the log was rewritten, or is another log.`
+    }
     return undefined
   }
 }

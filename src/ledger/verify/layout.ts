@@ -32,8 +32,9 @@ export class LayoutCheck implements Check {
     if (index === 0 && isCount(record.n) && record.prev !== ZERO_HASH) this.first = record.n
     if (record.n !== this.first + index) this.findings.fail('sequence', `should be number ${this.first + index}`, index)
     // A checkpoint covers the bytes of a line, and the chain only their meaning.
-    if (!entry.plainlyJcs && serialise(line, JCS) !== line)
+    if (!entry.plainlyJcs && serialise(line, JCS) !== line) {
       this.fail('was reformatted: it is not in RFC 8785 form', entry)
+    }
 
     if (entry.class === 'COVERAGE') this.open(entry)
     else if (!this.epoch) this.fail('lies outside any epoch', entry)
