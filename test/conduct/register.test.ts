@@ -57,7 +57,8 @@ describe.for(DIALECTS)('on %s', (dialect) => {
       ...['false', 'false', 'true'],
     ])
     const { keyUrl, privateKey } = await localWitness()
-    const signed = (serial) => register.file(filing({ ...variant(record, { key_url: keyUrl }), serial }, privateKey))
+    const keyed = variant(record, { key_url: keyUrl })
+    const signed = (serial) => register.file(filing({ ...keyed, serial }, privateKey))
     expect(await signed(1)).toMatchObject({ http: 201, signed_domain: 'localhost', counted: true, independent: true })
     expect(await signed(2)).toMatchObject({ http: 429, error: 'daily_global_cap_reached' })
     await register.reconfigure({ dailyCaps: { ...dailyCaps, total: 9 } })
