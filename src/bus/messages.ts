@@ -56,6 +56,13 @@ export function findMessage(sql: Sql, id: string): Promise<MessageRow | undefine
   return sql.one(BY_ID, { id })
 }
 
+/** The sender of each of these ids that is stored. */
+export async function sendersOf(sql: Sql, ids: readonly string[]): Promise<Map<string, string>> {
+  if (ids.length === 0) return new Map()
+  const rows = await sql.db.selectFrom('messages').select(['id', 'sender']).where('id', 'in', ids).execute()
+  return new Map(rows.map(({ id, sender }) => [id, sender]))
+}
+
 export function bodyOf(row: MessageRow): Body {
   return JSON.parse(row.body) as Body
 }

@@ -2,7 +2,7 @@ import { z } from 'zod'
 import { HERE, keyOf, keyOfId, SELF, splitKey } from '../bus/address.js'
 import { recordWithheld } from '../bus/deliveries.js'
 import { findMember, type Member } from '../bus/members.js'
-import { isWaiting } from '../bus/messages.js'
+import { isWaiting, sendersOf } from '../bus/messages.js'
 import { limitRate } from '../bus/prepare.js'
 import { idSchema } from '../core/identifiers.js'
 import { isObject } from '../core/json.js'
@@ -37,18 +37,15 @@ const WITHHELD = statement((db, p: { host: string; id: string }) =>
  * itself was refused when the batch first came, in a reply that the host never got.
  * Receipts are left out, since one may pass a message that is over its sender's rate and will come again.
  */
-async function overtakenIn(commit: Commit, arrivals: readonly (Arrival | Refused)[]): Promise<Set<Arrival>> {
-  const ordered = arrivals.filter((each): each is Arrival => !(each instanceof Refused) && each.wire.kind !== 'receipt')
+function overtakenIn(arrivals: readonly Arrival[], stored: ReadonlyMap<string, string>): Set<Arrival> {
+  const ordered = arrivals.filter(({ wire }) => wire.kind !== 'receipt')
   const overtaken = new Set<Arrival>()
-  if (ordered.length < 2) return overtaken
-  const ids = ordered.map(({ wire }) => wire.messageId)
-  const stored = await commit.db.selectFrom('messages').select(['id', 'sender']).where('id', 'in', ids).execute()
   const ahead = new Set<string>()
   for (const arrival of ordered.reverse()) {
     const { agent, messageId } = arrival.wire
     const key = keyOf(agent.hostId, agent.sessionId)
     if (ahead.has(key)) overtaken.add(arrival)
-    else if (stored.some(({ id, sender }) => id === messageId && sender === key)) ahead.add(key)
+    else if (stored.get(messageId) === key) ahead.add(key)
   }
   return overtaken
 }
@@ -58,6 +55,8 @@ interface Circumstances {
   readonly host: HostRow
   readonly blackout: boolean
   readonly everWithheld: boolean
+  /** The sender of each of its ids that was stored before. */
+  readonly stored: ReadonlyMap<string, string>
   readonly overtaken?: ReadonlySet<Arrival>
 }
 
@@ -69,6 +68,7 @@ class Intake {
   private readonly throttled = new Map<string, Refused>()
   /** A batch has few senders, so each is checked once. */
   private readonly senders = new Map<string, Member>()
+  private readonly seen = new Set<string>()
 
   constructor(
     private readonly call: Call,
@@ -80,7 +80,9 @@ class Intake {
     const { commit } = this
     const { wire } = arrival
     const sender = this.describe(wire.agent)
-    if (await isStored(commit, sender, arrival)) return
+    const isNew = !this.batch.stored.has(wire.messageId) && !this.seen.has(wire.messageId)
+    this.seen.add(wire.messageId)
+    if (!isNew && (await isStored(commit, sender, arrival))) return
     await this.refuseIfWithheld(arrival)
     if (this.batch.overtaken?.has(arrival)) {
       refuse('invalid_state', "This sender's later messages have been accepted.", 'Send it as a new message.')
@@ -154,11 +156,14 @@ export const takeMessages = verb({
   async run({ hostId, messages, inOrder }, call): Promise<IntakeReply> {
     const host = await callingHost(call, hostId)
     const arrivals = await Promise.all(messages.map((message) => inspect(call, message)))
+    const sound = arrivals.filter((arrival): arrival is Arrival => !(arrival instanceof Refused))
+    const ids = sound.map(({ wire }) => wire.messageId)
     return call.commit(async (commit) => {
       const blackout = (await BLACKOUT.read(commit)).on
       const everWithheld = (await commit.one(ANY_WITHHELD, { host: hostId })) !== undefined
-      const overtaken = inOrder ? await overtakenIn(commit, arrivals) : undefined
-      const intake = new Intake(call, commit, { host, blackout, everWithheld, overtaken })
+      const stored = await sendersOf(commit, ids)
+      const overtaken = inOrder ? overtakenIn(sound, stored) : undefined
+      const intake = new Intake(call, commit, { host, blackout, everWithheld, stored, overtaken })
       const refused: IntakeReply['refused'][number][] = []
       let throttled = 0
       for (const [index, arrival] of arrivals.entries()) {

@@ -101,6 +101,7 @@ export class GroupCommit<Tx extends Transaction> {
           const effectsBefore = transaction.effects
           try {
             const value = await entry.step(transaction)
+            await transaction.sendInserts()
             if (transaction.fault) throw transaction.fault.thrown
             outcomes.push(() => entry.resolve(value))
           } catch (thrown) {

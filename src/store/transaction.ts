@@ -1,4 +1,6 @@
+import type { InsertObject } from 'kysely'
 import type { Query, Result } from './backend.js'
+import type { Tables } from './schema/index.js'
 import { Sql } from './sql.js'
 
 /** The one open write transaction. While it lasts, nothing else changes the database. */
@@ -12,8 +14,10 @@ export class Transaction extends Sql {
   /** The store may hand over what earlier transactions remembered. */
   memory = new Map<string, Promise<unknown>>()
   private readonly deferred = new Map<string, () => Promise<unknown>>()
+  private unsent?: { readonly table: keyof Tables; readonly columns: string; readonly rows: object[] }
 
   override execute(query: Query): Result | Promise<Result> {
+    if (this.unsent) return this.sendInserts().then(() => this.execute(query))
     if (!query.sql.startsWith('select')) this.effects++
     try {
       const result = super.execute(query)
@@ -21,6 +25,26 @@ export class Transaction extends Sql {
     } catch (thrown) {
       return this.fail(thrown)
     }
+  }
+
+  /** On PostgreSQL, inserts into one table that follow each other share a round trip. */
+  override async insert<Table extends keyof Tables>(
+    table: Table,
+    rows: readonly InsertObject<Tables, Table>[],
+  ): Promise<void> {
+    if (this.dialect === 'sqlite' || !rows[0]) return super.insert(table, rows)
+    const columns = Object.keys(rows[0]).join()
+    while (this.unsent && (this.unsent.table !== table || this.unsent.columns !== columns)) await this.sendInserts()
+    this.effects++
+    this.unsent ??= { table, columns, rows: [] }
+    for (const row of rows) this.unsent.rows.push({ ...row })
+  }
+
+  /** Call it when a step ends, so that a row which the database refuses fails that step and no other. */
+  async sendInserts(): Promise<void> {
+    const { unsent } = this
+    this.unsent = undefined
+    if (unsent) await super.insert(unsent.table, unsent.rows as InsertObject<Tables, keyof Tables>[])
   }
 
   /** Loads a value once for many steps. Whoever changes what it was loaded from must change it too, or `forget` it. */

@@ -56,6 +56,18 @@ describe.for(DIALECTS)('%s', (dialect) => {
     expect(await c.get(`/v1/hosts/${b.hostId}/messages`)).toMatchObject({ error: 'not_authorized' })
   })
 
+  test('within one batch an id is stored once, and a reply finds the message before it', async (context) => {
+    const { a, b } = await three(context)
+    const dm = a.dm(b)
+    const reply = a.dm(b, { kind: 'reply', referenceMessageId: dm.messageId })
+    const answer = await a.send(dm, dm, { ...dm, parts: [{ text: 'other words' }] }, reply)
+    expect([answer.accepted, errors(answer)]).toEqual([3, ['invalid_state']])
+    expect((await b.poll()).messages).toMatchObject([
+      { messageId: dm.messageId },
+      { messageId: reply.messageId, contextId: dm.messageId },
+    ])
+  })
+
   test('each bad message is refused alone, with its reason', async (context) => {
     const rules = [{ from: 'host:c', to: 'a', effect: 'deny' }]
     const { a, b, c } = await three(context, { policy: { rules } })
