@@ -69,6 +69,7 @@ export const foundation: Migration = {
       revoked_at ${integer}
     )`,
     'create index tokens_by_name on tokens (name)',
+    'create index tokens_by_role on tokens (role)',
     'create index tokens_by_parent on tokens (parent) where parent is not null',
     `create table events (
       cursor ${integer} primary key,
