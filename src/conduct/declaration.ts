@@ -1,6 +1,6 @@
 // Reads the extension's entry on an agent card. The problem strings are hash inputs, in the protocol's words and order.
 import { clean } from '../core/clean.js'
-import { isObject } from '../core/json.js'
+import { fieldsOf, isObject, itemsOf } from '../core/json.js'
 import { LIMITS } from '../core/limits.js'
 import { PAID_BY } from '../core/paid-by.js'
 import { CONDUCT_URIS } from './protocol.js'
@@ -25,15 +25,6 @@ export interface CardReading {
     readonly value: unknown
     readonly problems: readonly string[]
   }
-}
-
-/** A value's members, so that a stranger's document can be read without a check at each step. */
-export function fieldsOf(value: unknown): Fields {
-  return isObject(value) ? value : {}
-}
-
-export function itemsOf(value: unknown): readonly unknown[] {
-  return Array.isArray(value) ? value : []
 }
 
 /** The keys whose rule is broken. */

@@ -1,6 +1,6 @@
-import { isObject } from '../core/json.js'
+import { fieldsOf, isObject, itemsOf } from '../core/json.js'
 import type { PAID_BY } from '../core/paid-by.js'
-import { fieldsOf, itemsOf, readCard } from './declaration.js'
+import { readCard } from './declaration.js'
 import { CONDUCT_URI, conductUriIn } from './protocol.js'
 import { cameFrom, type IncomingRequest, servedBy } from './served-by.js'
 import { comparableUrl } from './urls.js'

@@ -1,5 +1,5 @@
 import { clean } from '../core/clean.js'
-import { fieldsOf, itemsOf } from './declaration.js'
+import { fieldsOf, itemsOf } from '../core/json.js'
 import { MODES, type Mode, PURPOSE_PREFIX, recordTime } from './protocol.js'
 import { SHA256_HEX, walkedAt } from './record-rules.js'
 import { isLoopbackUrl, isUnder, parseUrl, plainUrl, withoutTrailingSlash } from './urls.js'

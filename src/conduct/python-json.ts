@@ -1,6 +1,8 @@
 // The protocol's canonical bytes are those of Python's serialiser, which differs from RFC 8785 in key order and numbers.
+
 import { isObject, nestsDeeperThan } from '../core/json.js'
 import { LIMITS } from '../core/limits.js'
+import { pythonFloat } from '../core/python-float.js'
 
 /** Python keeps `1.0` apart from `1`, and long integers whole. So each parsed container remembers how its numbers read. */
 const spellings = new WeakMap<object, Map<string, string>>()
@@ -35,22 +37,14 @@ function rememberNumbers(value: unknown, written: unknown): void {
     const source = (written as Record<string, unknown>)[key]
     if (typeof member !== 'number') rememberNumbers(member, source)
     else {
-      const spelling = /[.eE]/.test(String(source)) ? float(member) : String(source).replace(/^-0$/, '0')
+      const spelling = /[.eE]/.test(String(source)) ? pythonFloat(member) : String(source).replace(/^-0$/, '0')
       if (spelling !== number(member)) spellings.set(value, (spellings.get(value) ?? new Map()).set(key, spelling))
     }
   }
 }
 
 function number(value: number): string {
-  return Number.isSafeInteger(value) ? String(value) : float(value)
-}
-
-function float(value: number): string {
-  if (!Number.isFinite(value)) return String(value)
-  if (value === 0) return Object.is(value, -0) ? '-0.0' : '0.0'
-  const size = Math.abs(value)
-  if (size < 1e-4 || size >= 1e16) return value.toExponential().replace(/e([+-])(\d)$/, 'e$10$2')
-  return Number.isInteger(value) ? `${value}.0` : String(value)
+  return Number.isSafeInteger(value) ? String(value) : pythonFloat(value)
 }
 
 /** Python's order for strings. UTF-8 bytes sort as code points do, where UTF-16 units do not. */

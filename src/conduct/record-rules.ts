@@ -1,7 +1,6 @@
 // What a record from any walker must satisfy. The intake refuses by these rules, and `walk verify` reports by them.
-import { isObject } from '../core/json.js'
+import { fieldsOf, isObject, itemsOf } from '../core/json.js'
 import { SECOND } from '../core/limits.js'
-import { fieldsOf, itemsOf } from './declaration.js'
 import { MODES, RECORD_SCHEMA, recordTime } from './protocol.js'
 import { parseUrl } from './urls.js'
 import { verdictFault } from './verdict.js'

@@ -1,8 +1,7 @@
 // Reads what a register says of an endpoint, and believes as little of it as it can.
 import { sha256 } from '../core/digest.js'
-import { isObject } from '../core/json.js'
+import { fieldsOf, isObject, itemsOf } from '../core/json.js'
 import { causeOf } from '../core/refusal.js'
-import { fieldsOf, itemsOf } from './declaration.js'
 import { coveredBy, endpointKey, factsOf, wentWhereItSays } from './facts.js'
 import { parseJson } from './python-json.js'
 import { recordFaults, SHA256_HEX } from './record-rules.js'

@@ -1,4 +1,4 @@
-import { fieldsOf, itemsOf } from './declaration.js'
+import { fieldsOf, itemsOf } from '../core/json.js'
 
 export interface Verdict {
   readonly ok: boolean

@@ -1,5 +1,5 @@
 import { sha256 } from '../core/digest.js'
-import { fieldsOf, itemsOf } from './declaration.js'
+import { fieldsOf, itemsOf } from '../core/json.js'
 import { conductUriIn } from './protocol.js'
 import { canonical } from './python-json.js'
 import { recordFaults } from './record-rules.js'

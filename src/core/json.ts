@@ -9,6 +9,15 @@ export function isObject(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value)
 }
 
+/** A value's members, so that a stranger's document can be read without a check at each step. */
+export function fieldsOf(value: unknown): Record<string, unknown> {
+  return isObject(value) ? value : {}
+}
+
+export function itemsOf(value: unknown): readonly unknown[] {
+  return Array.isArray(value) ? value : []
+}
+
 /** Whether JSON text nests deeper than `limit`. It reads the text, so that nothing recurses into a hostile value. */
 export function nestsDeeperThan(text: string, limit: number): boolean {
   let depth = 0

@@ -31,7 +31,7 @@ const keyOf = (caller: string, verb: string): string => `${verb}\n${caller}`
  * so a corrected call always succeeds.
  */
 export class Breaker {
-  readonly #circuits = new BoundedMap<string, Circuit>(MOST_CIRCUITS)
+  private readonly circuits = new BoundedMap<string, Circuit>(MOST_CIRCUITS)
 
   constructor(
     private readonly settings: () => BreakerSettings,
@@ -46,7 +46,7 @@ export class Breaker {
     const now = this.now()
     const window = windowSeconds * SECOND
     const key = keyOf(caller, verb)
-    const circuit = this.#circuits.get(key) ?? this.#circuits.set(key, { caller, verb, recent: [], streak: 0 })
+    const circuit = this.circuits.get(key) ?? this.circuits.set(key, { caller, verb, recent: [], streak: 0 })
     circuit.recent = [...circuit.recent.filter((time) => time > now - window), now].slice(-limit)
     circuit.streak++
     if (circuit.recent.length < limit && circuit.streak < streak) return inner
@@ -68,23 +68,23 @@ export class Breaker {
 
   /** Ends the streak. The window drains only with time, so that a good call between bad ones does not hide them. */
   succeeded(caller: string, verb: string): void {
-    const circuit = this.#circuits.get(keyOf(caller, verb))
+    const circuit = this.circuits.get(keyOf(caller, verb))
     if (circuit) circuit.streak = 0
   }
 
   open(): OpenCircuit[] {
     const now = this.now()
-    return this.#circuits
+    return this.circuits
       .entries()
       .flatMap(([, { caller, verb, opened }]) => (opened && opened.until > now ? [{ caller, verb, ...opened }] : []))
   }
 
   /** Forgets a caller's refusals, of one verb or of all. Gives the number of circuits that had any. */
   reset(caller: string, verb?: string): number {
-    const found = this.#circuits
+    const found = this.circuits
       .entries()
       .filter(([, circuit]) => circuit.caller === caller && (verb === undefined || circuit.verb === verb))
-    for (const [key] of found) this.#circuits.delete(key)
+    for (const [key] of found) this.circuits.delete(key)
     return found.length
   }
 }

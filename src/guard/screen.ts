@@ -10,14 +10,14 @@ export type { Screening }
 
 /** Classifies text before any agent reads it. It never changes the text, and never throws. */
 export class Screen {
-  readonly #closing = new AbortController()
+  private readonly closing = new AbortController()
 
   /** `warn` is told why the classifier failed, in words that hold none of the text. */
   constructor(
     private readonly settings: () => ScreenSettings,
     private readonly warn: (cause: string) => void = () => {},
   ) {
-    setMaxListeners(0, this.#closing.signal)
+    setMaxListeners(0, this.closing.signal)
   }
 
   async classify(text: string): Promise<Screening> {
@@ -25,7 +25,7 @@ export class Screen {
     const { classifier } = this.settings()
     if (!classifier || builtIn.verdict === 'hold' || text === '') return builtIn
     try {
-      const verdict = await askClassifier(classifier, text, this.#closing.signal)
+      const verdict = await askClassifier(classifier, text, this.closing.signal)
       if (verdict === 'pass') return builtIn
       return { verdict: strictest([builtIn.verdict, verdict]), reasons: [...builtIn.reasons, 'classifier'] }
     } catch (thrown) {
@@ -39,6 +39,6 @@ export class Screen {
 
   /** Ends the calls that are under way. Their messages are held. */
   close(): void {
-    this.#closing.abort()
+    this.closing.abort()
   }
 }

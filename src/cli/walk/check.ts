@@ -1,12 +1,13 @@
 // The subcommands that check a saved record: verify, replay and reveal.
+
 import { basename } from 'node:path'
 import type { Command } from 'commander'
-import { fieldsOf } from '../../conduct/declaration.js'
 import { type Finding, findingsOf, verdictOf } from '../../conduct/verdict.js'
 import { type Presented, verifyRecord } from '../../conduct/verify.js'
 import { replay } from '../../conduct/walk/replay.js'
 import { fetchKey } from '../../conduct/witness.js'
 import { sha256 } from '../../core/digest.js'
+import { fieldsOf } from '../../core/json.js'
 import { causeOf } from '../../core/refusal.js'
 import { print } from '../output.js'
 import { beside, openCommitment, readCapture, readRecord } from './record-files.js'

@@ -1,6 +1,6 @@
-import { fieldsOf } from '../../conduct/declaration.js'
 import type { Finding } from '../../conduct/verdict.js'
 import { clean } from '../../core/clean.js'
+import { fieldsOf } from '../../core/json.js'
 import { table } from '../output.js'
 
 export function findingLines(findings: readonly Finding[]): string[] {

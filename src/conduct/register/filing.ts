@@ -1,7 +1,6 @@
 // The intake's checks that need neither the store nor the network.
 import { sha256 } from '../../core/digest.js'
-import { isObject } from '../../core/json.js'
-import { fieldsOf } from '../declaration.js'
+import { fieldsOf, isObject } from '../../core/json.js'
 import { agentHosts, factsOf, type WalkFacts } from '../facts.js'
 import { parseJson } from '../python-json.js'
 import { MAX_RECORD_LENGTH, recordFaults, SHA256_HEX } from '../record-rules.js'

@@ -1,9 +1,11 @@
 // What the register shows of its endpoints and their walks.
+
 import { clean } from '../../core/clean.js'
+import { fieldsOf } from '../../core/json.js'
 import { LIMITS } from '../../core/limits.js'
 import type { WalkRow } from '../../store/schema/register.js'
 import type { Sql } from '../../store/sql.js'
-import { fieldsOf, type Terms, termsOf } from '../declaration.js'
+import { type Terms, termsOf } from '../declaration.js'
 import { WIRES } from '../protocol.js'
 import type { State } from '../register-reading.js'
 import { historyUrl } from '../urls.js'

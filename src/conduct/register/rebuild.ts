@@ -1,6 +1,6 @@
 import { z } from 'zod'
+import { fieldsOf } from '../../core/json.js'
 import { validate } from '../../core/validate.js'
-import { fieldsOf } from '../declaration.js'
 import { coveredBy, namedBy } from '../facts.js'
 import { MODES } from '../protocol.js'
 import { hostOf, STANDINGS, type Standing } from '../witness.js'

@@ -1,12 +1,13 @@
 // The register's answers to anyone who reads it.
+
 import { clean } from '../../core/clean.js'
+import { fieldsOf } from '../../core/json.js'
 import { LIMITS } from '../../core/limits.js'
 import { refuse } from '../../core/refusal.js'
 import type { Call } from '../../guard/verb.js'
 import { anchoredSize } from '../../ledger/anchor/anchors.js'
 import { PUBLIC_LOG } from '../../ledger/record.js'
 import type { WalkRow } from '../../store/schema/register.js'
-import { fieldsOf } from '../declaration.js'
 import { endpointKey } from '../facts.js'
 import { type PreflightToolResult, preflightTool } from '../preflight.js'
 import { MAX_RECORD_LENGTH, SHA256_HEX } from '../record-rules.js'

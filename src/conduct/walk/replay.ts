@@ -1,7 +1,6 @@
 import { isUtf8 } from 'node:buffer'
-import { isObject } from '../../core/json.js'
+import { fieldsOf, isObject, itemsOf } from '../../core/json.js'
 import { refuse } from '../../core/refusal.js'
-import { fieldsOf, itemsOf } from '../declaration.js'
 import { type Finding, findingsOf, type Verdict, verdictOf } from '../verdict.js'
 import { assess } from './assertions.js'
 import type { Answer, Evidence } from './evidence.js'

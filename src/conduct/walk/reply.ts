@@ -1,5 +1,4 @@
-import { isObject } from '../../core/json.js'
-import { fieldsOf } from '../declaration.js'
+import { fieldsOf, isObject } from '../../core/json.js'
 import { CONDUCT_URI, type Wire } from '../protocol.js'
 import { type Parsed, parseJson } from '../python-json.js'
 import { type Answer, jsonOf } from './evidence.js'

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util'
 import type { JSONPath } from 'jsonc-parser'
-import { isObject } from '../../core/json.js'
+import { isObject, itemsOf } from '../../core/json.js'
 import { textIn } from '../adapters/payload.js'
 import { type Harness, SERVER_NAME } from '../event.js'
 import { isToolHandler } from '../mcp-hook.js'
@@ -15,7 +15,6 @@ const SERVER = ['mcpServers', SERVER_NAME]
 const CLAUDE_ALLOWED = ['permissions', 'allow']
 const CLAUDE_RULE = `mcp__${SERVER_NAME}`
 
-const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : [])
 export const isOurs = (handler: unknown): boolean =>
   isToolHandler(handler) || OUR_COMMAND.test(textIn(handler, 'command') ?? '')
 
@@ -45,8 +44,8 @@ export class Installation {
 
   /** Whether the hooks around a tool go through our MCP server. */
   get isFast(): boolean {
-    const entries = listOf(this.files.json(this.paths.hooks).get(['hooks', 'PreToolUse']))
-    return entries.some((entry) => isObject(entry) && listOf(entry.hooks).some(isToolHandler))
+    const entries = itemsOf(this.files.json(this.paths.hooks).get(['hooks', 'PreToolUse']))
+    return entries.some((entry) => isObject(entry) && itemsOf(entry.hooks).some(isToolHandler))
   }
 
   /** Does nothing where all is as it should be. An approval given earlier stands, as does the kind of hooks. */
@@ -80,12 +79,12 @@ export class Installation {
     if (this.harness === 'gemini') return approve ? { trust: true } : {}
     if (this.harness !== 'codex') return {}
     // Codex gives a server almost none of its environment, and the server must find the same box as the hooks.
-    const passed = new Set([...listOf(this.server()?.env_vars), 'SIGNALBOX_HOME'])
+    const passed = new Set([...itemsOf(this.server()?.env_vars), 'SIGNALBOX_HOME'])
     return { env_vars: [...passed], ...(approve && { default_tools_approval_mode: 'approve' }) }
   }
 
   private claudeRule(): number {
-    return listOf(this.files.json(this.paths.hooks).get(CLAUDE_ALLOWED)).indexOf(CLAUDE_RULE)
+    return itemsOf(this.files.json(this.paths.hooks).get(CLAUDE_ALLOWED)).indexOf(CLAUDE_RULE)
   }
 
   private server(): Record<string, unknown> | undefined {
@@ -115,11 +114,11 @@ function eventsIn(document: JsonDocument): string[] {
 
 /** Each entry that holds hooks of ours, without the user's own, and what to cut to remove them. Cursor's are flat. */
 function oursUnder(document: JsonDocument, event: string): { entry: unknown; cuts: JSONPath[] }[] {
-  return listOf(document.get(['hooks', event])).flatMap((entry, index) => {
+  return itemsOf(document.get(['hooks', event])).flatMap((entry, index) => {
     const path = ['hooks', event, index]
     if (isOurs(entry)) return [{ entry, cuts: [path] }]
-    if (!isObject(entry) || !listOf(entry.hooks).some(isOurs)) return []
-    const handlers = listOf(entry.hooks)
+    if (!isObject(entry) || !itemsOf(entry.hooks).some(isOurs)) return []
+    const handlers = itemsOf(entry.hooks)
     const inside = handlers.flatMap((handler, place) => (isOurs(handler) ? [[...path, 'hooks', place]] : []))
     return [{ entry: { ...entry, hooks: handlers.filter(isOurs) }, cuts: handlers.every(isOurs) ? [path] : inside }]
   })

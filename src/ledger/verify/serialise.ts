@@ -1,6 +1,7 @@
 // The two serialisations that VLC-1 hashes. They work on the line's own tokens, because JSON.parse
 // hides a repeated member, and cannot tell 1 from 1.0.
 import { type Node, parseTree } from 'jsonc-parser'
+import { pythonFloat } from '../../core/python-float.js'
 
 export const MAX_DEPTH = 200
 const ABOVE_FFFF = /[\ud800-\udfff]/
@@ -40,10 +41,7 @@ export const PYTHON: Dialect = {
     if (/^-?\d+$/.test(token)) return token === '-0' ? '0' : token
     const value = Number(token)
     if (!Number.isFinite(value)) throw new Ambiguous('holds a number that is out of range')
-    if (Object.is(value, -0)) return '-0.0'
-    const size = Math.abs(value)
-    if (size >= 1e16 || (size > 0 && size < 1e-4)) return value.toExponential().replace(/e([+-])(\d)$/, 'e$10$2')
-    return Number.isInteger(value) ? `${value}.0` : String(value)
+    return pythonFloat(value)
   },
   sortKey: (name) => Array.from(name, (character) => hex(character.codePointAt(0) ?? 0, 6)).join(''),
 }
