@@ -2,7 +2,7 @@ import { request as httpRequest, type IncomingMessage, type RequestOptions } fro
 import { request as httpsRequest } from 'node:https'
 import { isObject } from '../core/json.js'
 import { LIMITS, SECOND } from '../core/limits.js'
-import { causeOf, type Reply, refusal } from '../core/refusal.js'
+import { causeOf, errorCode, type Reply, refusal } from '../core/refusal.js'
 import { VERSION } from '../core/version.js'
 
 interface OverTcp {
@@ -80,15 +80,24 @@ export async function replyOf<T>(response: IncomingMessage): Promise<Reply<T>> {
   throw new Error(`HTTP ${response.statusCode} came from something that is not Signalbox`)
 }
 
+function remoteFault(thrown: unknown): [cause: string, remediate: string] {
+  const code = errorCode(thrown) ?? ''
+  if (code === 'EPROTO') return ['the TLS handshake failed', 'Check whether that port serves http:// instead.']
+  if (/SELF_SIGNED|UNABLE_TO_(GET_ISSUER|VERIFY)/.test(code)) {
+    return [causeOf(thrown), 'To trust a private certificate, give join --ca FILE, or else set NODE_EXTRA_CA_CERTS.']
+  }
+  return [causeOf(thrown), 'Check the URL, and that the box is up.']
+}
+
 /** Calls a route. It never throws: a box that cannot be reached is the refusal `unavailable`. */
 export async function call<T = object>(target: Target, request: Request): Promise<Reply<T>> {
   try {
     return await replyOf<T>(await open(target, request))
   } catch (thrown) {
-    const [where, remediate] =
+    const [where, [cause, remediate]] =
       'url' in target
-        ? [`The box at ${target.url}`, 'Check the URL, and that the box is up.']
-        : ['The local box', 'Start it with: signalbox up']
-    return refusal('unavailable', `${where} did not answer: ${causeOf(thrown)}.`, remediate)
+        ? [`The box at ${target.url}`, remoteFault(thrown)]
+        : ['The local box', [causeOf(thrown), 'Start it with: signalbox up']]
+    return refusal('unavailable', `${where} did not answer: ${cause}.`, remediate)
   }
 }

@@ -60,8 +60,8 @@ export class Breaker {
     return refusal(
       'circuit_open',
       `${verb} was refused ${often}. The cause: ${inner.message}`,
-      `Stop repeating this call. ${inner.remediate} A corrected call runs at once. ` +
-        `Otherwise do other work or tell your user, and do not try again for ${retryAfterSeconds} s.`,
+      'Stop repeating this call. A corrected call runs at once. Otherwise do other work or tell your user, ' +
+        `and do not try again for ${retryAfterSeconds} s. ${inner.remediate}`,
       { inner, retryAfterSeconds },
     )
   }

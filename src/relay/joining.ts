@@ -62,8 +62,16 @@ export const joinHub = verb({
       { path: '/v1/join', body: {}, signal: call.signal, timeoutMs: 10 * SECOND },
     )
     if (!reply.ok && reply.error === 'unavailable') refuse('unavailable', reply.message, reply.remediate)
-    if (!reply.ok)
+    if (!reply.ok && reply.error === 'not_found') {
+      refuse(
+        'invalid_state',
+        'No hub answers at that URL.',
+        "Give the hub's base URL, as signalbox host add prints it.",
+      )
+    }
+    if (!reply.ok) {
       refuse('invalid_state', `The hub refused the token: ${reply.message}`, 'Run on the hub: signalbox host add NAME')
+    }
     const { hostId, name, hub } = validate(admissionSchema, reply)
 
     return call.commit(async (commit) => {

@@ -15,8 +15,8 @@ export async function openSqliteFile(path: string, options?: BetterSqlite3.Optio
   } catch (thrown) {
     const remediate = errorCode(thrown)?.startsWith('SQLITE_')
       ? 'Check that the folder exists and can be written.'
-      : 'Its driver did not install. Allow its install script, then run: npm rebuild better-sqlite3'
-    return refuse('unavailable', `SQLite cannot open ${path}: ${causeOf(thrown).split('\n')[0]}`, remediate)
+      : 'Its driver did not install. Allow its install script, then run in the folder of Signalbox: npm rebuild better-sqlite3'
+    return refuse('unavailable', `SQLite cannot open ${path}: ${causeOf(thrown).split(/ Tried:|\n/)[0]}`, remediate)
   }
 }
 

@@ -57,3 +57,11 @@ test("tail puts an operator's changes in words", async () => {
   const { stdout } = await box.cli(['tail', '--no-follow'])
   expect(stdout).toMatch(/Host north is invited\n.*The blackout is on, by user:\S+ +"A leak"\n/)
 })
+
+test('join names a wrong path, and https to a port that serves http', async () => {
+  const [hub, host] = [await testBox(), await testBox()]
+  const { token } = await hub.owner.post('/v1/hosts', { name: 'north' })
+  const join = async (url) => (await host.cli(['join', url, '--token', token, '--json'])).json().message
+  expect(await join(`${hub.url}/console`)).toBe('No hub answers at that URL.')
+  expect(await join(hub.url.replace('http', 'https'))).toMatch(/the TLS handshake failed\.$/)
+})

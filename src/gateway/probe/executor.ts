@@ -4,7 +4,7 @@ import { TaskNotCancelableError } from '@a2a-js/sdk/errors'
 import { AgentEvent, type AgentExecutor, type ExecutionEventBus, type RequestContext } from '@a2a-js/sdk/server'
 import { z } from 'zod'
 import { MINUTE } from '../../core/limits.js'
-import { causeOf } from '../../core/refusal.js'
+import { causeOf, errorCode } from '../../core/refusal.js'
 import { callAgent } from '../agent.js'
 import { CALL_HEADER, SESSION_HEADER, SUBJECT_HEADER } from '../headers.js'
 import { type ContextMode, downstreamContext, headerOf } from '../hop.js'
@@ -54,7 +54,7 @@ export class ProbeExecutor implements AgentExecutor {
       (thrown) => ({
         status: {
           state: 'TASK_STATE_FAILED',
-          message: { messageId: randomUUID(), role: 'ROLE_AGENT', parts: [{ text: causeOf(thrown) }] },
+          message: { messageId: randomUUID(), role: 'ROLE_AGENT', parts: [{ text: failureOf(thrown) }] },
         },
       }),
     )
@@ -136,4 +136,10 @@ function parseRequest(text: string): Asked {
     const cause = thrown instanceof z.ZodError ? z.prettifyError(thrown) : 'It is not JSON.'
     throw new Error(`Send one text part such as {"marker":"m1","mode":"fresh"}. ${cause}`)
   }
+}
+
+/** All that `fetch` says is that it failed. The code of its cause says why, and names no address. */
+function failureOf(thrown: unknown): string {
+  const code = thrown instanceof Error ? errorCode(thrown.cause) : undefined
+  return code ? `${causeOf(thrown)} (${code})` : causeOf(thrown)
 }
