@@ -4,7 +4,7 @@ import { client, distinctText, UNLIMITED } from './http.js'
 import { cleanUp, median, residentMegabytes, scratch, startBox } from './measure.js'
 
 const MINUTES = Number(process.argv[2] ?? 10)
-const GROWTH_ALLOWED = 1.15
+const GROWTH_ALLOWED = 1.1
 
 /** Two new sessions claim files, talk, make a mistake and end, so that anything kept for a session shows. */
 async function episode(hosts) {
@@ -37,6 +37,8 @@ async function episode(hosts) {
 
 try {
   process.env.HOME = scratch()
+  // V8 doubles its young generation at a moment of its own choosing, a step of 16 MB that would pass for a leak.
+  process.env.NODE_OPTIONS = '--max-semi-space-size=4'
   const boxes = { hub: await startBox({ config: UNLIMITED }) }
   for (const name of ['north', 'south']) {
     boxes[name] = await startBox({ config: UNLIMITED })
