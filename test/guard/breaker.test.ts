@@ -31,7 +31,7 @@ describe('the breaker', () => {
       inner: bad,
       retryAfterSeconds: 60,
       message: 'note was refused 6 times in a row. The cause: context is missing.',
-      remediate: expect.stringMatching(/^Stop repeating this call\. Add it\./),
+      remediate: expect.stringMatching(/^Stop repeating this call\..* 60 s\. Add it\.$/),
     })
     expect(opens(1, { gap: 60 })).toBe('-')
   })
