@@ -1,9 +1,7 @@
 // A hook before an edit, as a process and as a call to the MCP server, with 200 live sessions in a 50,000-file repository.
 import { execFileSync, spawnSync } from 'node:child_process'
 import { mkdirSync, writeFileSync } from 'node:fs'
-import { request } from 'node:http'
 import { join } from 'node:path'
-import { text } from 'node:stream/consumers'
 import { Client } from '@modelcontextprotocol/client'
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio'
 import { bareNodeStart, bin, interleaved, milliseconds, onCleanup, scratch, startBox } from '../measure.js'
@@ -36,13 +34,12 @@ export default async function* () {
       tool_name: 'Edit',
       tool_input: { file_path: join(root, fileName(file)) },
     })
-  const post = (body) =>
-    new Promise((resolve, reject) => {
-      const options = { socketPath: join(home, 'box.sock'), method: 'POST', path: '/v1/hooks/claude' }
-      request(options, (response) => resolve(text(response)))
-        .on('error', reject)
-        .end(body)
-    })
+  const env = { ...process.env, SIGNALBOX_HOME: home }
+  const client = new Client({ name: 'claude-code', version: '1' })
+  await client.connect(new StdioClientTransport({ command: process.execPath, args: [bin, 'mcp'], env }))
+  onCleanup(() => client.close())
+  const post = async (input) =>
+    (await client.callTool({ name: 'hook', arguments: { harness: 'claude', ...JSON.parse(input) } })).content[0].text
 
   for (let session = 0; session < SESSIONS; session++) {
     await post(payload(session, 'PreToolUse', session))
@@ -52,7 +49,6 @@ export default async function* () {
   const { peers } = await box.call('/v1/peers')
   if (peers.filter(({ work }) => work.files.length === 1).length !== SESSIONS) throw new Error('Claims are missing.')
 
-  const env = { ...process.env, SIGNALBOX_HOME: home }
   const hook = (input, denies) =>
     milliseconds(() => {
       const { stdout } = spawnSync(process.execPath, [bin, 'hook', 'claude'], { input, env, encoding: 'utf8' })
@@ -68,17 +64,10 @@ export default async function* () {
   yield { name: 'Hook before a first edit', value: free, ...common }
   yield { name: "Hook before an edit of a peer's file", value: claimed, ...common }
 
-  const client = new Client({ name: 'claude-code', version: '1' })
-  await client.connect(new StdioClientTransport({ command: process.execPath, args: [bin, 'mcp'], env }))
-  onCleanup(() => client.close())
   const fastHook = (input, denies) =>
     milliseconds(async () => {
-      const { content } = await client.callTool({
-        name: 'hook',
-        arguments: { harness: 'claude', ...JSON.parse(input) },
-      })
-      if (content[0].text.includes('"deny"') !== denies)
-        throw new Error(`The hook gave: ${content[0].text || 'nothing'}`)
+      const text = await post(input)
+      if (text.includes('"deny"') !== denies) throw new Error(`The hook gave: ${text || 'nothing'}`)
     })
   const [fastFree, fastClaimed] = await interleaved(
     SESSIONS - 1,
