@@ -1,5 +1,6 @@
 import type { ReactNode } from 'react'
 import type { Peer } from '../../src/client/replies.js'
+import { groupBy } from '../../src/core/group-by.js'
 import { withQuery } from '../lib/api.js'
 import { Link } from '../lib/router.js'
 import { counted, number } from '../lib/words.js'
@@ -14,11 +15,8 @@ export const NO_SESSIONS = (
 
 /** The busiest repository first, and within each by host. */
 function byRepository(peers: readonly Peer[]): [string, Peer[]][] {
-  const groups = new Map<string, Peer[]>()
-  for (const peer of peers.toSorted((a, b) => a.host.localeCompare(b.host))) {
-    const repo = peer.work.repo ?? ''
-    groups.get(repo)?.push(peer) ?? groups.set(repo, [peer])
-  }
+  const byHost = peers.toSorted((a, b) => a.host.localeCompare(b.host))
+  const groups = groupBy(byHost, ({ work }) => work.repo ?? '')
   return [...groups].sort(
     ([a, inA], [b, inB]) => Number(!a) - Number(!b) || inB.length - inA.length || a.localeCompare(b),
   )

@@ -1,4 +1,5 @@
 import type { ReactNode } from 'react'
+import { groupBy } from '../../../src/core/group-by.js'
 import { path } from '../../lib/api.js'
 import { useRead } from '../../lib/live.js'
 import type { CallChain } from '../../lib/types.js'
@@ -54,10 +55,7 @@ function Line({ from, to, calls }: { from: Point; to: Point; calls: CallChain['e
 
 function Graph({ chain }: { chain: CallChain }): ReactNode {
   const places = layOut(chain)
-  const lines = new Map<string, CallChain['edges']>()
-  for (const edge of chain.edges) {
-    lines.set(`${edge.from} ${edge.to}`, [...(lines.get(`${edge.from} ${edge.to}`) ?? []), edge])
-  }
+  const lines = groupBy(chain.edges, ({ from, to }) => `${from} ${to}`)
   const width = Math.max(...[...places.values()].map(({ x }) => x)) + BOX.width + MARGIN
   const height = Math.max(...[...places.values()].map(({ y }) => y)) + BOX.height + MARGIN
   return (
@@ -70,7 +68,7 @@ function Graph({ chain }: { chain: CallChain }): ReactNode {
         aria-label="The chain as a graph. The table below lists the same calls."
       >
         {[...lines].map(([key, calls]) => {
-          const [from, to] = [places.get(calls[0]?.from ?? ''), places.get(calls[0]?.to ?? '')]
+          const [from, to] = [places.get(calls[0].from), places.get(calls[0].to)]
           return from && to && <Line key={key} from={from} to={to} calls={calls} />
         })}
         {chain.nodes.map((node) => {

@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { groupBy } from '../../core/group-by.js'
 import { nameSchema, sessionIdSchema } from '../../core/identifiers.js'
 import { newId } from '../../core/ids.js'
 import { workSchema } from '../../core/message.js'
@@ -51,13 +52,7 @@ async function liveClaims(sql: Sql): Promise<Map<string, Claim[]>> {
     .orderBy('touched_at', 'desc')
     .orderBy('file')
     .execute()
-  const byMember = new Map<string, Claim[]>()
-  for (const claim of claims) {
-    const known = byMember.get(claim.member)
-    if (known) known.push(claim)
-    else byMember.set(claim.member, [claim])
-  }
-  return byMember
+  return groupBy(claims, ({ member }) => member)
 }
 
 export const peers = verb({

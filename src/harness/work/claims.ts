@@ -7,6 +7,7 @@ import type { Place } from '../../bus/places.js'
 import { type ClaimChange, updateWork, type WorkChanges } from '../../bus/work.js'
 import { BoundedMap } from '../../core/bounded-map.js'
 import { sha256 } from '../../core/digest.js'
+import { groupBy } from '../../core/group-by.js'
 import { pathSchema } from '../../core/identifiers.js'
 import type { Call } from '../../guard/verb.js'
 import { TRUNKS } from '../git/history.js'
@@ -17,7 +18,6 @@ import { Turns, until } from '../waiting.js'
 import { type Basis, readBasis, writeBasis } from './basis.js'
 import type { Change, ToolCalls } from './calls.js'
 import { contentOf } from './fingerprint.js'
-import { groupBy } from './group-by.js'
 import { pathOf } from './reach.js'
 import { alreadyIn, review, reviewStamp } from './review.js'
 
@@ -86,7 +86,7 @@ export class Claims {
   refresh(call: Call, member: string): Promise<void> {
     return this.turns.take(member, async () => {
       const claims = (await claimsOf(call.store, member)).filter(({ basis }) => basis !== null)
-      for (const group of groupBy(claims, ({ repo, tree }) => `${tree} ${repo}`)) {
+      for (const group of groupBy(claims, ({ repo, tree }) => `${tree} ${repo}`).values()) {
         await this.refreshTree(call, member, group)
       }
     })
@@ -141,7 +141,7 @@ export class Claims {
     const confirm = async (claims: readonly Claim[]): Promise<void> => {
       await Promise.all([...new Set(claims.map((claim) => claim.member))].map((peer) => this.refresh(call, peer)))
       const committed = (await peersClaims()).filter((claim) => claim.strength === 'committed' && !isIn(claim, place))
-      for (const group of groupBy(committed, (claim) => claim.tree)) {
+      for (const group of groupBy(committed, (claim) => claim.tree).values()) {
         for (const basis of await this.heldBy(tree, group)) held.add(basis)
       }
     }

@@ -2,6 +2,7 @@
 import { findMember } from '../../bus/members.js'
 import type { Warning } from '../../bus/overlap.js'
 import { abandon, intend } from '../../bus/work.js'
+import { groupBy } from '../../core/group-by.js'
 import type { Call } from '../../guard/verb.js'
 import type { ToolCall } from '../event.js'
 import { placeOf } from '../git/place.js'
@@ -9,7 +10,6 @@ import type { TreeFile } from '../git/tree.js'
 import { until } from '../waiting.js'
 import { ToolCalls } from './calls.js'
 import { Claims, claimName } from './claims.js'
-import { groupBy } from './group-by.js'
 import { type Reach, reachOf } from './reach.js'
 
 /** A command that changes more than this has unpacked or generated something. Its first files stand for it. */
@@ -43,7 +43,7 @@ export class Edits {
 
   private async intend(call: Call, key: string, reach: Reach, deadline?: number): Promise<Warning[]> {
     const checks = await Promise.all(
-      groupBy(reach.files, ({ tree }) => tree.root).map(async (files) => ({
+      [...groupBy(reach.files, ({ tree }) => tree.root).values()].map(async (files) => ({
         place: await placeOf(files[0].tree),
         files: files.flatMap(({ file }) => claimName(file)),
         overlook: await this.claims.confirmPeers(call, key, files[0].tree, files, deadline),
@@ -70,7 +70,8 @@ export class Edits {
     const { reach } = finished
     const restored = reach.moves ? reach.trees.flatMap((tree) => this.claims.unshelved(member, tree)) : []
     const warnings: Warning[] = []
-    for (const changes of groupBy([...restored, ...finished.changes].slice(0, MAX_CHANGES), ({ tree }) => tree.root)) {
+    const changed = [...restored, ...finished.changes].slice(0, MAX_CHANGES)
+    for (const changes of groupBy(changed, ({ tree }) => tree.root).values()) {
       warnings.push(await this.claims.add(call, member, changes[0].tree, changes))
     }
     await dropReservations(call, member, reach.files)

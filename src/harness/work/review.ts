@@ -1,5 +1,6 @@
 // Asks git what became of claimed changes: still there, reverted, committed or merged.
 import { join } from 'node:path'
+import { groupBy } from '../../core/group-by.js'
 import { stampOf } from '../git/disk.js'
 import { EMPTY_TREE, heldBy, objectIds, TRUNKS } from '../git/history.js'
 import { doingsSince, journalMark, refsStamp } from '../git/journal.js'
@@ -8,7 +9,6 @@ import { statusOf } from '../git/status.js'
 import type { Tree } from '../git/tree.js'
 import type { Basis, Committed, Edit } from './basis.js'
 import { contentOf } from './fingerprint.js'
-import { groupBy } from './group-by.js'
 
 const refOf = (branch: string): string => `refs/heads/${branch}`
 
@@ -124,7 +124,7 @@ async function notHeld(
 
 function groupCommits(bases: readonly Basis[]): { commit: Committed; files: string[] }[] {
   const committed = bases.flatMap(({ commit, file }) => (commit ? [{ commit, file }] : []))
-  return groupBy(committed, ({ commit }) => keyOf(commit)).map((group) => ({
+  return [...groupBy(committed, ({ commit }) => keyOf(commit)).values()].map((group) => ({
     commit: group[0].commit,
     files: group.map(({ file }) => file),
   }))
