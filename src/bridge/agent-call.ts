@@ -3,8 +3,8 @@ import { HERE, SELF } from '../bus/address.js'
 import { findMember, type Member, partyOf } from '../bus/members.js'
 import { MAIL_LIFETIME } from '../bus/messages.js'
 import { MINUTE, SECOND } from '../core/limits.js'
-import { Refused, refuse } from '../core/refusal.js'
-import { A2aError } from '../gateway/a2a/errors.js'
+import { refuse } from '../core/refusal.js'
+import { kindOf } from '../gateway/a2a/errors.js'
 import { isRunning, type SendResult, type Task } from '../gateway/a2a/model.js'
 import type { Gateway } from '../gateway/gateway.js'
 import type { Caller } from '../guard/caller.js'
@@ -22,9 +22,6 @@ function callerFor(member: Member): Caller {
     ? { role: 'member', name: user }
     : { role: 'session', name: member.local_id, user }
 }
-
-const kindOf = (thrown: unknown): string | undefined =>
-  thrown instanceof A2aError ? thrown.kind : thrown instanceof Refused ? thrown.refusal.error : undefined
 
 /** Takes one message through the gateway, with the thread as its context, and follows the task to its end. */
 export async function answerTo(gateway: Gateway, errand: Errand): Promise<Answer> {

@@ -1,10 +1,10 @@
 // Where the demo plays: three real boxes and two A2A agents, on loopback, in one scratch folder.
+
 import { execFile } from 'node:child_process'
 import { mkdir, mkdtemp, realpath, rm, writeFile } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { fileURLToPath } from 'node:url'
 import { startBox } from '../../box/box.js'
 import { type HomeLock, lockHome } from '../../box/lock.js'
 import { call } from '../../client/transport.js'
@@ -13,8 +13,8 @@ import { SECOND } from '../../core/limits.js'
 import { refuse, type Success, unwrap } from '../../core/refusal.js'
 import { socketAddress } from '../../core/socket.js'
 import { serveProbeAgent } from '../../gateway/probe/serve.js'
+import { entryPoint } from '../../harness/launch.js'
 
-const BIN = fileURLToPath(new URL('../../signalbox.cjs', import.meta.url))
 const PATIENCE = 30 * SECOND
 
 const POLICY = {
@@ -102,7 +102,7 @@ export class Stage {
 
   /** Runs a command of ours against a box, as a user would, and gives its JSON. */
   async signalbox<T>(box: DemoBox, words: string): Promise<T & { ok: boolean }> {
-    const { stdout } = await this.run(process.execPath, [BIN, ...words.split(' '), '--json'], {
+    const { stdout } = await this.run(process.execPath, [entryPoint(), ...words.split(' '), '--json'], {
       SIGNALBOX_HOME: box.dir,
     })
     expectThat(stdout, `an answer from signalbox ${words}`)

@@ -1,7 +1,6 @@
 import { mkdtemp, readFile, rm, writeFile } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { fileURLToPath } from 'node:url'
 import { startBox } from '../../box/box.js'
 import { type HomeLock, lockHome } from '../../box/lock.js'
 import { call } from '../../client/transport.js'
@@ -10,8 +9,8 @@ import { unwrap } from '../../core/refusal.js'
 import { bearer } from '../../gateway/probe/connection.js'
 import type { Scratch } from '../../gateway/probe/controls.js'
 import { startTrio } from '../../gateway/probe/trio.js'
+import { entryPoint } from '../../harness/launch.js'
 
-const BIN = fileURLToPath(new URL('../../signalbox.cjs', import.meta.url))
 /** Bounds a run's memory: the sessions of finished cases are stopped to make room. */
 const PROCESSES_PER_USER = 6
 const SIGNALS = ['SIGINT', 'SIGTERM'] as const
@@ -33,7 +32,7 @@ export async function startScratchBox(kind: 'url' | 'command'): Promise<Scratch>
     teardown.push(() => trio?.close())
     const agents =
       trio?.agents.map(({ name, url }) => ({ name, url })) ??
-      ['a', 'b', 'c'].map((name) => ({ name, command: [process.execPath, BIN, 'probe', 'agent', name] }))
+      ['a', 'b', 'c'].map((name) => ({ name, command: [process.execPath, entryPoint(), 'probe', 'agent', name] }))
     await writeFile(home.config, JSON.stringify({ agents, gateway: { maxProcessesPerUser: PROCESSES_PER_USER } }))
 
     // Nobody else can hold the lock of a folder that was just made.

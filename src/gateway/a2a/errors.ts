@@ -1,6 +1,6 @@
 import type { z } from 'zod'
 import { isObject } from '../../core/json.js'
-import type { RefusalKind } from '../../core/refusal.js'
+import { type RefusalKind, Refused } from '../../core/refusal.js'
 
 /** For each reason: its JSON-RPC code, its HTTP+JSON status and status name, and its kind in the ledger. */
 const REASONS = {
@@ -93,4 +93,10 @@ export function rewritten(error: A2aError, edit: (text: string) => string): A2aE
   const text = JSON.stringify(error.data)
   const data = text && JSON.parse(text, (_, value) => (typeof value === 'string' ? edit(value) : value))
   return new A2aError(error.reason, edit(error.message), { code: error.code, data, cause: error.cause })
+}
+
+/** The kind of an A2A error or of a refusal. Anything else is a fault of ours, and has none. */
+export function kindOf(thrown: unknown): RefusalKind | undefined {
+  if (thrown instanceof A2aError) return thrown.kind
+  return thrown instanceof Refused ? thrown.refusal.error : undefined
 }

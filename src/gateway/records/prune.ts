@@ -1,3 +1,4 @@
+import { idPrefixAt } from '../../core/ids.js'
 import { DAY } from '../../core/limits.js'
 import type { Commit } from '../../ledger/commit.js'
 import type { Surroundings } from '../surroundings.js'
@@ -5,11 +6,9 @@ import type { Surroundings } from '../surroundings.js'
 /** Small enough that no call waits long behind one batch. */
 const BATCH = 2000
 
-/** Ids begin with their time, so old calls are found by key and not by reading them all. */
-const firstIdAt = (time: number): string => time.toString(16).padStart(12, '0').replace(/^.{8}/, '$&-')
-
 async function pruneBatch({ db }: Commit, before: number): Promise<boolean> {
-  const calls = db.selectFrom('gateway_calls').select('id').where('id', '<', firstIdAt(before)).limit(BATCH)
+  // Ids begin with their time, so old calls are found by key and not by reading them all.
+  const calls = db.selectFrom('gateway_calls').select('id').where('id', '<', idPrefixAt(before)).limit(BATCH)
   const tasks = db
     .selectFrom('gateway_tasks')
     .select('id')

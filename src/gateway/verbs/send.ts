@@ -1,9 +1,9 @@
 import { newId } from '../../core/ids.js'
 import { SECOND } from '../../core/limits.js'
-import { Refused, refuse } from '../../core/refusal.js'
+import { refuse } from '../../core/refusal.js'
 import type { Call } from '../../guard/verb.js'
 import type { Commit } from '../../ledger/commit.js'
-import { A2aError, fail } from '../a2a/errors.js'
+import { fail, kindOf } from '../a2a/errors.js'
 import { type SendParams, type StreamEvent, statusOf } from '../a2a/model.js'
 import { CALL_HEADER, CALL_ID_HEADER } from '../headers.js'
 import { chainOf, endCall } from '../records/calls.js'
@@ -55,8 +55,7 @@ class Dispatch {
       })
       return answer
     } catch (thrown) {
-      const outcome =
-        thrown instanceof A2aError ? thrown.kind : thrown instanceof Refused ? thrown.refusal.error : 'internal'
+      const outcome = kindOf(thrown) ?? 'internal'
       // As the box, since the cause may be that the caller's token was revoked. A commit that was cut off may have held.
       await parts.around.commit(async (commit) => {
         if ((await endCall(commit, id, outcome, undefined)) > 0) {
